@@ -1,0 +1,7 @@
+"""What every model stands on: prepared graphs, sparse operations and the model interface."""
+
+from gnn_core import ops
+from gnn_core.graph import Graph, add_self_loops, prepare
+from gnn_core.sparse import SparseMatrix
+
+__all__ = ["Graph", "SparseMatrix", "add_self_loops", "ops", "prepare"]

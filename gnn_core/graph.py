@@ -1,0 +1,144 @@
+"""Checks and indexes a `jraph.GraphsTuple`. Everything here runs on the host, outside `jit`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import jax
+import jraph
+import numpy as np
+
+from gnn_core.sparse import Backend, Pattern, SparseMatrix, group
+
+
+class Graph(jraph.GraphsTuple):
+    """A `GraphsTuple` that also carries the index of its edges. Made by `prepare`."""
+
+    pattern: Pattern
+
+    def _replace(self, **changes: Any) -> jraph.GraphsTuple:
+        """Replaces fields. With a new structure the index is dropped: `prepare` it again."""
+        graph = jraph.GraphsTuple(*self)._replace(**changes)
+        if changes.keys() & {"senders", "receivers", "n_node", "n_edge"}:
+            return graph
+        return _indexed(*graph, self.pattern)
+
+
+def _indexed(*fields: Any) -> Graph:
+    graph = Graph(*fields[:-1])
+    graph.pattern = fields[-1]
+    return graph
+
+
+jax.tree_util.register_pytree_with_keys(
+    Graph,
+    lambda graph: (
+        [(jax.tree_util.GetAttrKey(f), getattr(graph, f)) for f in (*Graph._fields, "pattern")],
+        None,
+    ),
+    lambda _, fields: _indexed(*fields),
+)
+
+
+def prepare(graph: jraph.GraphsTuple, *, backend: Backend = "auto") -> Graph:
+    """Checks a graph and indexes it for `gnn_core.ops`. Adds and drops no edge.
+
+    Edges are sorted by receiver, stably, and `graph.edges` moves with them. Per-edge arrays
+    passed to the operations follow that order.
+
+    Args:
+        graph: One graph, or a batch from `jraph.batch`, padded or not.
+        backend: "auto" runs the fused kernels on a CPU and plain JAX on other platforms.
+            "jax" runs plain JAX everywhere.
+
+    Example:
+        >>> graph = prepare(jraph.GraphsTuple(
+        ...     nodes=None, edges=np.array([0.5, 2.0]), globals=None,
+        ...     senders=np.array([0, 1]), receivers=np.array([2, 0]),
+        ...     n_node=np.array([3]), n_edge=np.array([2])))
+        >>> graph.receivers.tolist(), graph.edges.tolist()
+        ([0, 2], [2.0, 0.5])
+    """
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(graph)):
+        raise ValueError("prepare reads the edges on the host. Call it outside jit, grad and vmap.")
+    n_node, n_edge = _integers("n_node", graph.n_node), _integers("n_edge", graph.n_edge)
+    if len(n_node) != len(n_edge) or (n_node < 0).any() or (n_edge < 0).any():
+        raise ValueError(
+            f"n_node is {n_node} and n_edge is {n_edge}. Give each one count for every graph."
+        )
+    senders = _edge_ends("senders", graph.senders, n_node, n_edge)
+    receivers = _edge_ends("receivers", graph.receivers, n_node, n_edge)
+    num_nodes = int(n_node.sum())
+    _check_rows("nodes", graph.nodes, num_nodes)
+    _check_rows("edges", graph.edges, len(senders))
+
+    order, _ = group(receivers, num_nodes)
+    pattern = Pattern.build(receivers[order], senders[order], (num_nodes, num_nodes), backend)
+    edges = jax.tree.map(lambda leaf: np.asarray(leaf)[order], graph.edges)
+    nodes, edges, *rest = jax.device_put((graph.nodes, edges, graph.globals, n_node, n_edge))
+    return _indexed(nodes, edges, pattern.receivers, pattern.senders, *rest, pattern)
+
+
+def add_edges(
+    graph: Graph, senders: np.ndarray, receivers: np.ndarray, weights: np.ndarray
+) -> Graph:
+    """Adds edges to a graph whose `edges` is a dict with a "weight". Their other fields are 0."""
+    added = {
+        name: np.zeros((len(senders), *values.shape[1:]), values.dtype)
+        for name, values in graph.edges.items()
+    } | {"weight": weights.astype(graph.edges["weight"].dtype)}
+    senders, receivers, edges = jax.tree.map(
+        lambda *parts: np.concatenate(parts),
+        (graph.senders, graph.receivers, graph.edges),
+        (senders, receivers, added),
+    )
+    owners = np.searchsorted(np.cumsum(np.asarray(graph.n_node)), receivers, side="right")
+    order, offsets = group(owners, len(graph.n_node))
+    grown = graph._replace(
+        senders=senders[order],
+        receivers=receivers[order],
+        edges={name: values[order] for name, values in edges.items()},
+        n_edge=np.diff(offsets),
+    )
+    return prepare(grown, backend=graph.pattern.backend)
+
+
+def add_self_loops(graph: Graph) -> Graph:
+    """Gives a self-loop of weight one to each node that has none."""
+    senders, receivers = np.asarray(graph.senders), np.asarray(graph.receivers)
+    looped = senders[(senders == receivers) & (np.asarray(graph.edges["weight"]) != 0)]
+    missing = np.setdiff1d(np.arange(graph.pattern.num_receivers), looped)
+    return add_edges(graph, missing, missing, np.ones(len(missing)))
+
+
+def _integers(name: str, values: Any) -> np.ndarray:
+    array = np.asarray([] if values is None else values)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"{name} has shape {array.shape} and type {array.dtype}. Pass a vector of integers."
+        )
+    return array.astype(np.int64)
+
+
+def _edge_ends(name: str, values: Any, n_node: np.ndarray, n_edge: np.ndarray) -> np.ndarray:
+    """Checks that every edge ends at a node of its own graph."""
+    ids = _integers(name, values)
+    if len(ids) != n_edge.sum():
+        raise ValueError(f"{name} has {len(ids)} entries, but n_edge adds up to {n_edge.sum()}.")
+    stop = np.repeat(np.cumsum(n_node), n_edge)
+    start = stop - np.repeat(n_node, n_edge)
+    for edge in np.flatnonzero((ids < start) | (ids >= stop))[:1]:
+        raise ValueError(
+            f"{name}[{edge}] is {ids[edge]}, but the nodes of that edge's graph are "
+            f"{start[edge]} to {stop[edge] - 1}. Number the nodes from 0 and check n_node."
+        )
+    return ids
+
+
+def _check_rows(name: str, tree: Any, rows: int) -> None:
+    for path, leaf in jax.tree.leaves_with_path(tree, lambda x: isinstance(x, SparseMatrix)):
+        if np.shape(leaf)[:1] != (rows,):
+            raise ValueError(
+                f"{name}{jax.tree_util.keystr(path)} has shape {np.shape(leaf)}, but the graph "
+                f"has {rows} {name}. Give it one row for each."
+            )

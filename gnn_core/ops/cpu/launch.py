@@ -1,0 +1,69 @@
+"""Compiles a kernel for the shapes it is called with, once, and calls it from JAX."""
+
+import functools
+import hashlib
+import pathlib
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numba
+
+from gnn_core.ops import varying
+from gnn_core.ops.cpu import ffi, simd
+from gnn_core.sparse import Groups
+
+Shape = tuple[int, ...]
+_EDGE_OVERHEAD = 16  # What visiting an edge costs, in lanes.
+
+
+def launch(
+    kernel: Callable[..., None],
+    groups: Groups,
+    inputs: Sequence[jax.Array | None],
+    outputs: Sequence[Shape | None],
+) -> list[Any]:
+    """Runs `kernel` over all rows of `groups`. Inputs and outputs are float32 [_, H, D], or None."""
+    operands = [*groups, *inputs]
+    shapes = [None if x is None else x.shape for x in operands] + list(outputs)
+    target = _compile(kernel, tuple(shape and shape[1:] for shape in shapes))
+    results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in outputs if shape]
+    call = jax.ffi.ffi_call(target, results, vmap_method="sequential")
+    computed = iter(varying.like(call(*(x for x in operands if x is not None)), operands))
+    return [next(computed) if shape else None for shape in outputs]
+
+
+@functools.cache
+def _compile(kernel: Callable[..., None], rows: tuple[Shape | None, ...]) -> str:
+    """Compiles `kernel` for buffers whose rows have these shapes. Returns its target's name."""
+    buffers = [_buffer_type(row) for row in rows]
+    digest = hashlib.sha256(_sources() + repr(rows).encode()).hexdigest()[:16]
+    name = f"gnn_core_{kernel.__name__}_{digest}"
+    # Numba's cache notices changes only in the kernel's own file, and processes that add
+    # different signatures to one entry can mix them up. A name of its own avoids both.
+    renamed = types.FunctionType(kernel.__code__, kernel.__globals__, name)
+    renamed.__qualname__ = name
+    signature = numba.void(numba.int64, numba.int64, *buffers)
+    compiled = numba.cfunc(signature, cache=True, error_model="numpy")(renamed)
+    _compiled.append(compiled)
+    lanes = max(row[0] * row[1] for row in rows if row) + _EDGE_OVERHEAD
+    ffi.register(name, compiled.address, [row is not None for row in rows], lanes)
+    return name
+
+
+_compiled: list[Any] = []  # They own the kernels' machine code.
+
+
+def _buffer_type(row: Shape | None) -> numba.types.Type:
+    if row is None:
+        return numba.types.none
+    return simd.Rows(*row) if row else numba.types.CPointer(numba.int32)
+
+
+@functools.cache
+def _sources() -> bytes:
+    folder = pathlib.Path(__file__).parent
+    files = [folder / "simd.py", folder / "kernels.py", folder.parent / "portable.py"]
+    return b"".join(file.read_bytes() for file in files)

@@ -1,0 +1,115 @@
+"""The index that the sparse operations run on, and a sparse matrix built on it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, get_args
+
+import jax
+import numpy as np
+import scipy.sparse
+from flax import struct
+
+Backend = Literal["auto", "jax"]
+MAX_SIZE = np.iinfo(np.int32).max
+
+
+class Groups(NamedTuple):
+    """Edges grouped by one of their ends, as in a compressed sparse row matrix."""
+
+    offsets: jax.Array  # [N + 1]. Node i owns positions offsets[i] to offsets[i + 1].
+    others: jax.Array  # [E]. The other end of the edge at each position.
+    edges: jax.Array | None  # [E]. The edge at each position; None if the two orders agree.
+
+
+@struct.dataclass
+class Pattern:
+    """Where a matrix of receivers by senders has entries, indexed in both directions.
+
+    With both indices the backward pass gathers, as the forward pass does, so no two threads
+    write to one row. All shapes follow from the numbers of nodes and edges: patterns of one
+    size can be stacked, and never recompile.
+    """
+
+    receivers: jax.Array  # [E]
+    senders: jax.Array  # [E]
+    by_receiver: Groups
+    by_sender: Groups
+    backend: Backend = struct.field(pytree_node=False)
+
+    @classmethod
+    def build(
+        cls, receivers: np.ndarray, senders: np.ndarray, shape: tuple[int, int], backend: Backend
+    ) -> Pattern:
+        """Indexes edges whose ids are in range and whose `receivers` ascend."""
+        if backend not in get_args(Backend):
+            raise ValueError(f"backend is {backend!r}. Choose from {get_args(Backend)}.")
+        if max(*shape, len(senders)) >= MAX_SIZE:
+            raise ValueError(
+                f"{max(shape):,} nodes and {len(senders):,} edges do not fit 32-bit ids. "
+                "Split the graph."
+            )
+        order, sender_offsets = group(senders, shape[1])
+        receiver_offsets = np.searchsorted(receivers, np.arange(shape[0] + 1))
+        senders_on_device = _ids(senders)
+        return cls(
+            receivers=_ids(receivers),
+            senders=senders_on_device,
+            by_receiver=Groups(_ids(receiver_offsets), senders_on_device, None),
+            by_sender=Groups(_ids(sender_offsets), _ids(receivers[order]), _ids(order)),
+            backend=backend,
+        )
+
+    @property
+    def num_receivers(self) -> int:
+        return self.by_receiver.offsets.shape[-1] - 1
+
+    @property
+    def num_senders(self) -> int:
+        return self.by_sender.offsets.shape[-1] - 1
+
+    @property
+    def num_edges(self) -> int:
+        return self.senders.shape[-1]
+
+    def reverse(self) -> Pattern:
+        """The transposed pattern: the same edges in the same order, each turned around."""
+        return Pattern(self.senders, self.receivers, self.by_sender, self.by_receiver, self.backend)
+
+
+@struct.dataclass
+class SparseMatrix:
+    """A matrix that is mostly zeros, such as bag-of-words features."""
+
+    pattern: Pattern
+    values: jax.Array  # One for each entry of the pattern.
+
+    @classmethod
+    def from_scipy(cls, matrix: scipy.sparse.sparray, backend: Backend = "auto") -> SparseMatrix:
+        """Indexes a SciPy sparse matrix, as float32."""
+        rows = scipy.sparse.csr_array(matrix)
+        rows.check_format(full_check=True)
+        entries = rows.tocoo()
+        pattern = Pattern.build(entries.row, entries.col, entries.shape, backend)
+        return cls(pattern, jax.device_put(entries.data.astype(np.float32)))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.num_receivers, self.pattern.num_senders
+
+    def to_scipy(self) -> scipy.sparse.csr_array:
+        """The same matrix on the host."""
+        offsets, columns, _ = self.pattern.by_receiver
+        parts = (np.array(self.values), np.array(columns), np.array(offsets))
+        return scipy.sparse.csr_array(parts, shape=self.shape)
+
+
+def group(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sorts `ids`, all below `size`, stably and in linear time. Returns order and offsets."""
+    incidence = scipy.sparse.csc_array(
+        (np.ones(len(ids), bool), ids, np.arange(len(ids) + 1)), shape=(size, len(ids))
+    ).tocsr()
+    return incidence.indices, incidence.indptr
+
+
+def _ids(array: np.ndarray) -> jax.Array:
+    return jax.device_put(array.astype(np.int32))
