@@ -33,26 +33,13 @@ class Constraint:
         return [axis for axis in range(len(self.shape)) if axis not in self.axes] + [*self.axes]
 
 
-def check_radius(radius: Any) -> None:
-    """Refuses any radius that is not a positive, finite number. Traced values cannot be read."""
-    for value in jax.tree.leaves(radius):
-        if callable(value) or np.ndim(value) != 0:
-            raise ValueError(
-                f"radius holds {value!r}, but must be a number or a pytree of numbers. "
-                "To schedule it, use optax.inject_hyperparams."
-            )
-        if not isinstance(value, jax.core.Tracer) and not 0 < value < np.inf:
-            raise ValueError(
-                f"radius holds {value}, but must be positive and finite. "
-                "To leave a leaf unconstrained, use `mask`."
-            )
-
-
 def leaf_constraints(
     params: optax.Params, radius: Any, mask: Any, axes: Any
 ) -> list[Constraint | None]:
     """Lists each leaf's constraint in flattening order, with None for a free leaf."""
     leaves = jax.tree.leaves_with_path(params)
+    if not leaves:
+        return []
     if mask is None:
         chosen = [jnp.ndim(leaf) >= 2 for _, leaf in leaves]
     else:
@@ -89,17 +76,14 @@ def _per_leaf(
     """Spreads a value, a prefix of `params` or a function that gives one over the leaves."""
     if callable(option) and jax.tree_util.all_leaves([option]):  # Equinox pytrees are callable.
         option = option(params)
+    prefix: Any
     values, prefix = jax.tree.flatten(option, is_leaf=is_leaf)
     try:
         subtrees = prefix.flatten_up_to(params)
-        spread = [
-            value
-            for value, tree in zip(values, subtrees, strict=True)
-            for _ in jax.tree.leaves(tree)
-        ]
     except ValueError as error:
         raise ValueError(
             f"{name} does not match params. Give one value, or a pytree with the structure of "
             f"params or of a prefix of it. {name}: {prefix}; params: {jax.tree.structure(params)}."
         ) from error
-    return spread
+    pairs = zip(values, subtrees, strict=True)
+    return [value for value, subtree in pairs for _ in jax.tree.leaves(subtree)]

@@ -1,0 +1,129 @@
+"""One constrained step on matrices [..., M, N] (Eq. 26 to 28), and the Frank-Wolfe gap.
+
+A step takes NAdam's move where that stays in the ball, and otherwise moves along the segment from
+W to the oracle's point S. Done naively, this stalls at the wrong point: NAdam rescales each entry
+of the gradient, and the ball then cancels the wrong part of it. So each step also carries a dual
+variable, the force with which the ball pushes back, and rescales gradient and force together.
+W rests only where the two cancel, which is the constrained optimum.
+"""
+
+import jax
+import jax.numpy as jnp
+
+from optim.balls import Ball, divide, frobenius_ball, frobenius_norm, inner
+from optim.moments import Estimate
+
+_STIFFNESS = 4.0  # At rest, the offset is a quarter as long as W.
+_LONGEST_STEP = 1e6  # In radii. Longer steps end at the same point, but overflow when squared.
+
+
+def initial_dual(weights: jax.Array, ball: Ball) -> jax.Array:
+    """Zeros: a multiplier [..., 1, 1] for a Frobenius ball, an offset [..., M, N] for any other."""
+    return jnp.zeros_like(frobenius_norm(weights) if ball == frobenius_ball else weights)
+
+
+def constrained_step(
+    weights: jax.Array,
+    estimate: Estimate,
+    dual: jax.Array,
+    *,
+    rate: jax.Array,
+    radius: jax.Array,
+    ball: Ball,
+    resolution: float,
+) -> tuple[jax.Array, jax.Array]:
+    """Returns an update that leaves `weights` in the ball, and the next dual variable.
+
+    Args:
+        weights: W [..., M, N]. Each leading index has its own ball.
+        estimate: NAdam's momentum and scale, shaped like W.
+        dual: From `initial_dual` or the last step.
+        rate: eta, the learning rate.
+        radius: tau.
+        ball: The norm and its oracle.
+        resolution: The relative spacing of the numbers in which the caller stores W.
+    """
+    rate = jnp.minimum(rate, _LONGEST_STEP * radius)
+    norm = ball.norm(weights)
+    reach = jnp.maximum(radius - resolution * norm, 0)  # Leaves room to round W + update.
+    shrink = jnp.where(norm > reach, reach / norm, 1)  # Algorithm 1, line 7: a start outside.
+    if ball == frobenius_ball:
+        start = jnp.minimum(norm, reach)
+        return _multiplier_step(weights, estimate, dual, rate, reach, shrink, start)
+    step, offset = _offset_step(shrink * weights, estimate, dual, rate, reach, ball)
+    return (shrink - 1) * weights + step, offset
+
+
+def duality_gap(
+    weights: jax.Array, gradient: jax.Array, radius: jax.Array, ball: Ball
+) -> jax.Array:
+    """<G, W - S> [..., 1, 1], where S is the oracle's point for G."""
+    return inner(gradient, weights - radius * ball.oracle(gradient))
+
+
+def _line_search(progress: jax.Array, squared_length: jax.Array) -> jax.Array:
+    """The gamma in [0, 1] that brings gamma E closest to a move D, from <D, E> and <E, E>."""
+    return jnp.clip(divide(progress, squared_length), 0, 1)
+
+
+def _offset_step(
+    weights: jax.Array,
+    estimate: Estimate,
+    offset: jax.Array,
+    rate: jax.Array,
+    radius: jax.Array,
+    ball: Ball,
+) -> tuple[jax.Array, jax.Array]:
+    """The step in any ball: online Frank-Wolfe on ||theta - Z||^2, with Z = W + offset (Eq. 26).
+
+    The offset is the part of past moves that the ball held back. A spring c * offset pulls Z
+    towards W, so Z stays near the ball and follows an optimum that moves.
+    """
+    momentum, scale = estimate
+    spring = _STIFFNESS * divide(frobenius_norm(momentum), frobenius_norm(weights))
+    spring = jnp.where(frobenius_norm(offset) > 0, spring, 0)
+    move = (offset - rate * momentum / scale) / (1 + rate * spring / scale)  # Z - W
+    edge = radius * ball.oracle(-move) - weights  # S - W, Eq. 27
+    gamma = _line_search(inner(move, edge), inner(edge, edge))
+    step = jnp.where(ball.norm(weights + move) <= radius, move, gamma * edge)  # Eq. 28
+    return step, move - step
+
+
+def _multiplier_step(
+    weights: jax.Array,
+    estimate: Estimate,
+    multiplier: jax.Array,
+    rate: jax.Array,
+    radius: jax.Array,
+    shrink: jax.Array,
+    norm: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    """The step in a Frobenius ball, from W = shrink * weights, whose norm is `norm`.
+
+    This ball can only push along -W, so one number, the Lagrange multiplier, holds its force.
+    Every matrix below is a combination of W and the move D, so we work on the two coefficients
+    and on three inner products, and touch the full arrays as seldom as we can.
+    """
+    momentum, scale = estimate
+    damped = scale + rate * multiplier
+    move = -rate * (momentum + multiplier * weights) / damped  # D = Z - W
+    ww, wd, dd = norm**2, shrink * inner(weights, move), inner(move, move)
+
+    # Eq. 27. D is tangent to a ball that binds, so we ask the oracle for the point along D + W / 2.
+    stretch = divide(radius, jnp.sqrt(jnp.maximum(dd + wd + ww / 4, 0)))
+    edge_w, edge_d = stretch / 2 - 1, stretch  # S - W = edge_w W + edge_d D
+    gamma = _line_search(
+        edge_w * wd + edge_d * dd, edge_w**2 * ww + 2 * edge_w * edge_d * wd + edge_d**2 * dd
+    )
+    excess = (norm - radius) * (norm + radius) + 2 * wd + dd  # ||Z||^2 - tau^2
+    along_w = jnp.where(excess <= 0, 0, gamma * edge_w)  # Eq. 28
+    along_d = jnp.where(excess <= 0, 1, gamma * edge_d)
+    update = (shrink - 1 + shrink * along_w) * weights + along_d * move
+
+    # One Newton step on 1 / ||Z|| = 1 / tau, which is nearly linear in the multiplier.
+    target = weights + move
+    zz = jnp.maximum(ww + 2 * wd + dd, 0)
+    stiffness = divide(zz, inner(target, target / damped))
+    overshoot = divide(excess, radius * (radius + jnp.sqrt(zz)))  # ||Z|| / tau - 1
+    change = jnp.where(rate * radius > 0, stiffness * overshoot / rate, 0)
+    return update, jnp.maximum(multiplier + change, 0)
