@@ -1,0 +1,1 @@
+"""Benchmarks of Fro-FWNAdam. Run each as `python -m benchmarks.optimizer.NAME`."""

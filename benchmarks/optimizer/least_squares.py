@@ -1,0 +1,111 @@
+"""Constrained least squares: the relative distance to the exact solution after 2,000 steps.
+
+Each optimiser tries the same learning rates, under a cosine decay, on one problem. The table gives
+its worst error, at the best of those rates, on five other problems.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+import optim
+from benchmarks.optimizer import exact
+from benchmarks.optimizer.contenders import CONTENDERS
+from benchmarks.optimizer.table import print_table
+
+STEPS = 2000
+RATES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+ROWS, FEATURES, OUTPUTS = 200, 30, 5
+
+Factory = Callable[..., optax.GradientTransformation]
+Solver = Callable[[np.ndarray, np.ndarray, float], np.ndarray]
+BALLS: dict[str, tuple[optim.Ball, Solver]] = {
+    "Frobenius": (optim.frobenius_ball, exact.solve_frobenius),
+    **{
+        name: (ball, functools.partial(exact.solve_by_projection, project=project))
+        for name, ball, project in [
+            ("spectral", optim.spectral_ball, exact.project_spectral),
+            ("nuclear", optim.nuclear_ball, exact.project_nuclear),
+            ("group-sparse", optim.group_sparse_ball, exact.project_group_sparse),
+        ]
+    },
+}
+
+
+class Problem(NamedTuple):
+    """Minimise ||X W - Y||^2 / 2n in a ball. The gradient is hessian @ W - linear."""
+
+    hessian: np.ndarray  # [F, F]
+    linear: np.ndarray  # [2, F, C]: for the first half of the run, and for the second
+    radius: float
+    solution: np.ndarray  # [F, C], for the second half
+
+
+def make_problem(
+    seed: int, fraction: float, spread: float = 1, moving: bool = False, ball: str = "Frobenius"
+) -> Problem:
+    """A random problem whose radius is `fraction` of the free solution's norm.
+
+    The largest feature is `spread` times the smallest. A `moving` target is redrawn halfway.
+    """
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(ROWS, FEATURES)) * np.geomspace(spread**-0.5, spread**0.5, FEATURES)
+    y = x @ rng.normal(size=(2, FEATURES, OUTPUTS)) + 0.1 * rng.normal(size=(2, ROWS, OUTPUTS))
+    hessian, linear = x.T @ x / ROWS, x.T @ y[[0 if moving else 1, 1]] / ROWS
+    unit_ball, solve = BALLS[ball]
+    radius = fraction * unit_ball.norm(jnp.asarray(np.linalg.solve(hessian, linear[1]))).item()
+    return Problem(hessian, linear, radius, solve(hessian, linear[1], radius))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def final_error(factory: Factory, rate: float, problem: Problem) -> jax.Array:
+    """||W - W*|| / ||W*|| after a run from zero."""
+    tx = factory(optax.cosine_decay_schedule(rate, STEPS), problem.radius)
+
+    def step(index: jax.Array, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
+        weights, state = carry
+        gradient = problem.hessian @ weights - problem.linear[2 * index // STEPS]
+        updates, state = tx.update(gradient, state, weights)
+        return weights + updates, state
+
+    start = jnp.zeros_like(problem.solution)
+    weights, _ = jax.lax.fori_loop(0, STEPS, step, (start, tx.init(start)))
+    return jnp.linalg.norm(weights - problem.solution) / jnp.linalg.norm(problem.solution)
+
+
+def tuned_error(factory: Factory, problems: Sequence[Problem]) -> str:
+    """Chooses the rate on the first problem and returns the worst error on the rest."""
+    rate = min(RATES, key=lambda rate: float(final_error(factory, rate, problems[0])))
+    return f"{np.max([final_error(factory, rate, problem) for problem in problems[1:]]):.0e}"
+
+
+def frobenius_rows() -> Iterator[list[str]]:
+    for fraction, spread, moving in itertools.product((0.5, 2), (1, 100, 10_000), (False, True)):
+        problems = [make_problem(seed, fraction, spread, moving) for seed in range(6)]
+        case = [
+            "active" if fraction < 1 else "inactive",
+            f"{spread:,}",
+            "moves" if moving else "fixed",
+        ]
+        yield case + [tuned_error(factory, problems) for factory in CONTENDERS.values()]
+
+
+def other_ball_rows() -> Iterator[list[str]]:
+    for name in ("spectral", "nuclear", "group-sparse"):
+        factory = functools.partial(optim.fro_fwnadam, ball=BALLS[name][0])
+        cases = [
+            [make_problem(seed, 0.5, 1, moving, name) for seed in range(6)]
+            for moving in (False, True)
+        ]
+        yield [name] + [tuned_error(factory, problems) for problems in cases]
+
+
+if __name__ == "__main__":
+    print_table(["Constraint", "Feature spread", "Target", *CONTENDERS], frobenius_rows())
+    print_table(["Active ball", "Fixed target", "Moving target"], other_ball_rows())

@@ -1,0 +1,63 @@
+"""The time of one update on 10 million float32 parameters, beside `optax.nadam`.
+
+The balls bind, though the cost does not depend on that. The two optimisers take turns, and the
+table gives the median of each one's calls.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from benchmarks.optimizer.table import print_table
+from optim import fro_fwnadam
+
+LAYOUTS = {"10 of 1,000 x 1,000": (10, 1000, 1000), "1 of 4,000 x 2,500": (1, 4000, 2500)}
+CALLS = 30
+
+
+def make_call(tx: Any, layout: tuple[int, ...], in_place: bool) -> Callable[[], None]:
+    """One compiled `tx.update`, alone or with `apply_updates` on donated buffers."""
+    params, grads = (list(jax.random.normal(jax.random.key(seed), layout)) for seed in range(2))
+    state = tx.init(params)
+
+    def step(params: Any, state: Any, grads: Any) -> tuple[Any, Any]:
+        updates, state = tx.update(grads, state, params)
+        return (optax.apply_updates(params, updates) if in_place else updates), state
+
+    compiled = jax.jit(step, donate_argnums=(0, 1) if in_place else ())
+
+    def call() -> None:
+        nonlocal params, state
+        result, state = jax.block_until_ready(compiled(params, state, grads))
+        params = result if in_place else params
+
+    call()
+    return call
+
+
+def milliseconds(call: Callable[[], None]) -> float:
+    start = time.perf_counter()
+    call()
+    return 1000 * (time.perf_counter() - start)
+
+
+def rows() -> Iterator[list[str]]:
+    for in_place in (False, True):
+        for name, layout in LAYOUTS.items():
+            calls = [
+                make_call(tx, layout, in_place)
+                for tx in (optax.nadam(0.01), fro_fwnadam(0.01, 5.0))
+            ]
+            nadam, ours = np.median(
+                [[milliseconds(call) for call in calls] for _ in range(CALLS)], axis=0
+            )
+            mode = "with `apply_updates`, buffers donated" if in_place else "`jit(tx.update)`"
+            yield [mode, name, f"{nadam:.1f}", f"{ours:.1f}", f"{ours / nadam:.2f}"]
+
+
+if __name__ == "__main__":
+    print_table(["Call", "Matrices", "NAdam, ms", "Fro-FWNAdam, ms", "Ratio"], rows())
