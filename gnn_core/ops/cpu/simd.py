@@ -60,7 +60,9 @@ def _shuffle(builder: Builder, a: Value, b: Value, lanes: np.ndarray) -> Value:
 def _resize(builder: Builder, vector: Value, lanes: int) -> Value:
     if lanes == vector.type.count:
         return vector
-    return _shuffle(builder, vector, _full(vector.type, 0), np.arange(lanes).clip(0, vector.type.count))
+    return _shuffle(
+        builder, vector, _full(vector.type, 0), np.arange(lanes).clip(0, vector.type.count)
+    )
 
 
 def _pick(builder: Builder, vectors: list[Value], positions: np.ndarray) -> list[Value]:

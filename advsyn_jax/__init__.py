@@ -1,0 +1,5 @@
+"""AdvSynGNN: structure-adaptive networks by adversarial synthesis and self-corrective propagation."""
+
+from advsyn_jax.model import AdvSynGNN
+
+__all__ = ["AdvSynGNN"]

@@ -1,0 +1,46 @@
+"""Heterophily-adaptive attention (AdvSynGNN section 3.6)."""
+
+import flax.linen as nn
+import jax
+
+from gnn_core import Graph, ops
+from gnn_core.layers import Linear, head_width
+
+
+class StructuralAttention(nn.Module):
+    """Eq. 14-17: multi-head dot-product attention, biased by `w . MLP([x_i || x_j])`.
+
+    Attention is proportional to `A_ij exp(psi_ij)`, which is how a perturbed graph enters it.
+    """
+
+    heads: int
+    bias_width: int  # Of the MLP's hidden layer. Zero leaves the bias out.
+    dropout: float = 0.0
+
+    @nn.compact
+    def __call__(
+        self, graph: Graph, weights: jax.Array, x: jax.Array, train: bool = False
+    ) -> jax.Array:
+        """Maps weights [E] and x [N, D] to the concatenated heads [N, D]."""
+        size, width = x.shape
+        queries, keys, values = (
+            Linear(width, name=name)(x).reshape(size, self.heads, head_width(width, self.heads))
+            for name in ("query", "key", "value")
+        )
+        bias = None
+        if self.bias_width:
+            at_senders = Linear(self.bias_width, use_bias=False, name="bias_sender")(x)
+            at_receivers = Linear(self.bias_width, name="bias_receiver")(x)
+            readout = self.param("bias_readout", nn.initializers.normal(0.1), (self.bias_width,))
+            bias = ops.edge_mlp(graph, at_senders, at_receivers, readout)
+        attended = ops.dot_attention(
+            graph,
+            queries,
+            keys,
+            values,
+            bias,
+            weights=weights,
+            dropout=self.dropout if train else 0.0,
+            key=self.make_rng("dropout") if train else None,
+        )
+        return attended.reshape(size, width)

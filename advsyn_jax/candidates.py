@@ -1,0 +1,100 @@
+"""The pairs of nodes that the generator and the contrastive loss consider. Found on the host."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import scipy.sparse
+
+from gnn_core import Graph, SparseMatrix, add_self_loops
+from gnn_core.graph import add_edges
+from gnn_core.layers import Features
+from gnn_core.sparse import Pattern
+
+_SIMILARITIES_AT_ONCE = 2**24
+
+
+class Inputs(NamedTuple):
+    """A graph as AdvSynGNN reads it."""
+
+    # The observed edges, a self-loop on every node, and absent edges between similar nodes.
+    graph: Graph
+    addable: jax.Array  # [E]. Marks those absent edges.
+    pairs: jax.Array  # [E]. One id for both directions of an edge, so that they flip together.
+    similar: Pattern  # The same number of entries for each node: those most like it.
+    usable: jax.Array  # [N, K]. Which of these are truly similar, and not adjacent.
+
+    @property
+    def loops(self) -> jax.Array:
+        """Marks the self-loops [E]."""
+        return self.graph.senders == self.graph.receivers
+
+
+def find_candidates(graph: Graph, additions: int, negatives: int) -> Inputs:
+    """Gives each node its `additions` and `negatives` nearest neighbours in feature space."""
+    size = graph.pattern.num_receivers
+    nearest, usable = nearest_neighbors(graph.nodes["x"], graph.n_node, max(additions, negatives))
+    anchors = np.broadcast_to(np.arange(size)[:, None], nearest.shape)
+    present = np.asarray(graph.edges["weight"]) != 0
+    usable &= ~np.isin(_pair_ids(anchors, nearest, size), _edge_ids(graph)[present])
+
+    chosen = usable & (np.arange(nearest.shape[1]) < additions)
+    new_ids = np.unique(_pair_ids(anchors[chosen], nearest[chosen], size))
+    low, high = np.divmod(np.setdiff1d(new_ids, _edge_ids(graph)), size)
+    graph = add_edges(graph, np.r_[low, high], np.r_[high, low], np.zeros(2 * len(low)))
+    graph = add_self_loops(graph)
+
+    ids = _edge_ids(graph)
+    rows, columns = anchors[:, :negatives].ravel(), nearest[:, :negatives].ravel()
+    return Inputs(
+        graph=graph,
+        addable=jax.device_put(np.isin(ids, new_ids)),
+        pairs=jax.device_put(np.unique(ids, return_inverse=True)[1].astype(np.int32)),
+        similar=Pattern.build(rows, columns, (size, size), graph.pattern.backend),
+        usable=jax.device_put(usable[:, :negatives]),
+    )
+
+
+def nearest_neighbors(x: Features, n_node: jax.Array, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's k most cosine-similar others in its own graph [N, k], the nearest first.
+
+    The second result is False where fewer than k have a positive similarity. Time is quadratic
+    in a graph's nodes; memory is not.
+    """
+    rows = x.to_scipy() if isinstance(x, SparseMatrix) else np.asarray(x, np.float32)
+    norms = np.sqrt((rows * rows).sum(axis=1))
+    rows = scipy.sparse.diags_array(1 / np.where(norms > 0, norms, 1)) @ rows
+    nearest = np.repeat(np.arange(len(norms))[:, None], k, axis=1)
+    found = np.zeros(nearest.shape, bool)
+    # Equal rows would all choose the same few nodes and make hubs of them. Random places on a
+    # circle break such ties evenly.
+    places = np.exp(2j * np.pi * np.random.RandomState(0).rand(len(norms)))
+    places = 3e-2 * np.stack([places.real, places.imag], axis=1).astype(np.float32)
+    sizes = np.asarray(n_node)
+    for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
+        count, members = min(k, size - 1), slice(start, start + size)
+        if count < 1:
+            continue
+        others = rows[members].T.tocsr() if scipy.sparse.issparse(rows) else rows[members].T
+        for block in np.array_split(np.arange(size), 1 + int(size) ** 2 // _SIMILARITIES_AT_ONCE):
+            cosine = rows[start + block] @ others
+            cosine = cosine.toarray() if scipy.sparse.issparse(cosine) else cosine
+            cosine[np.arange(len(block)), block] = -np.inf
+            best = _largest(cosine + places[start + block] @ places[members].T, count)
+            nearest[start + block, :count] = start + best
+            found[start + block, :count] = np.take_along_axis(cosine, best, axis=1) > 0
+    return nearest, found
+
+
+def _largest(scores: np.ndarray, k: int) -> np.ndarray:
+    best = np.argpartition(scores, -k, axis=1)[:, -k:]
+    return np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, axis=1)), axis=1)
+
+
+def _pair_ids(a: np.ndarray, b: np.ndarray, size: int) -> np.ndarray:
+    return np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b)
+
+
+def _edge_ids(graph: Graph) -> np.ndarray:
+    ends = np.asarray(graph.senders), np.asarray(graph.receivers)
+    return _pair_ids(*ends, graph.pattern.num_receivers)

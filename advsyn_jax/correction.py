@@ -1,0 +1,37 @@
+"""Confidence-gated residual correction (AdvSynGNN section 3.5)."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from gnn_core import Graph, ops
+from gnn_core.layers import Linear
+from gnn_core.model import Labels
+
+# Eq. 13's epsilon. A residual smaller than this is noise from far away, and is not blown up.
+_SMALLEST_RESIDUAL = 1e-3
+
+
+class Confidence(nn.Module):
+    """How far each node trusts its neighbours' residuals (Eq. 12)."""
+
+    @nn.compact
+    def __call__(self, graph: Graph, weights: jax.Array, x: jax.Array) -> jax.Array:
+        """Maps weights [E] and features [N, D] to confidences [N]."""
+        own = Linear(1, name="own")(x)
+        context = ops.neighbor_mean(graph, weights, Linear(1, use_bias=False, name="context")(x))
+        return nn.sigmoid(own + context)[:, 0]
+
+
+def initial_residuals(predictions: jax.Array, labels: Labels) -> jax.Array:
+    """Eq. 10 as `Y - Z0` on the known rows. The printed `Z0 - Y` would double the error."""
+    return jnp.where(labels.known[:, None], labels.values - predictions, 0)
+
+
+def reintegrate(
+    predictions: jax.Array, initial: jax.Array, spread: jax.Array, known: jax.Array
+) -> jax.Array:
+    """Eq. 13: adds the spread residuals [N, C], each scaled to the mean size of a known one."""
+    typical = jnp.abs(initial).sum() / jnp.maximum(known.sum(), 1)
+    sizes = jnp.abs(spread).sum(axis=1, keepdims=True)
+    return predictions + typical * spread / jnp.maximum(sizes, _SMALLEST_RESIDUAL)

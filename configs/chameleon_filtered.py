@@ -1,0 +1,6 @@
+from gnn_jax.experiment import default_config
+
+
+def get_config():
+    config = default_config("chameleon_filtered")
+    return config

@@ -1,0 +1,84 @@
+"""Layers that several models share. Each accepts dense or sparse node features."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from gnn_core import ops, random
+from gnn_core.graph import Graph
+from gnn_core.sparse import SparseMatrix
+
+Features = jax.Array | SparseMatrix  # [N, D]
+
+
+def matmul(x: Features, kernel: jax.Array) -> jax.Array:
+    """Multiplies x [N, D] by a kernel [D, ...]."""
+    if isinstance(x, SparseMatrix):
+        return ops.spmm(x.pattern, x.values, kernel)
+    return jnp.tensordot(x, kernel, axes=1)
+
+
+class Linear(nn.Module):
+    """`nn.Dense`, for sparse features too."""
+
+    width: int
+    use_bias: bool = True
+
+    @nn.compact
+    def __call__(self, x: Features) -> jax.Array:
+        kernel = self.param("kernel", nn.initializers.glorot_uniform(), (x.shape[1], self.width))
+        bias = self.param("bias", nn.initializers.zeros, (self.width,)) if self.use_bias else 0
+        return matmul(x, kernel) + bias
+
+
+class Dropout(nn.Module):
+    """Inverted dropout, which draws only for the stored entries of sparse features."""
+
+    rate: float
+
+    def __call__(self, x: Features, train: bool) -> Features:
+        if not (train and self.rate):
+            return x
+        if isinstance(x, SparseMatrix):
+            return SparseMatrix(x.pattern, self._drop(x.values))
+        return self._drop(x)
+
+    def _drop(self, x: jax.Array) -> jax.Array:
+        return x * random.dropout_mask(self.make_rng("dropout"), self.rate, x.shape).astype(x.dtype)
+
+
+class GraphAttention(nn.Module):
+    """The attention heads of a GAT layer (LDC-GAT Eq. 1), before they are merged."""
+
+    heads: int
+    width: int  # Of each head.
+    dropout: float = 0.0  # Of the attention coefficients.
+
+    @nn.compact
+    def __call__(self, graph: Graph, x: Features, train: bool) -> tuple[jax.Array, jax.Array]:
+        """Maps x [N, F] to each head's attended values `A H W` and own values `H W`, [N, H, D]."""
+        # One matrix a head, in the last two axes, where an optimiser looks for its norm balls.
+        per_head = nn.initializers.glorot_uniform(batch_axis=0)
+        kernel = self.param("head_kernels", per_head, (self.heads, x.shape[1], self.width))
+        values = matmul(x, kernel.swapaxes(0, 1))
+        sender_scores, receiver_scores = (
+            (values * self.param(end, per_head, (self.heads, self.width, 1))[..., 0]).sum(-1)
+            for end in ("sender", "receiver")
+        )
+        attended = ops.gat_attention(
+            graph,
+            sender_scores,
+            receiver_scores,
+            values,
+            weights=graph.edges["weight"],
+            dropout=self.dropout if train else 0.0,
+            key=self.make_rng("dropout") if train else None,
+        )
+        return attended, values
+
+
+def head_width(width: int, heads: int) -> int:
+    """The width of each of `heads` heads that are concatenated to `width`."""
+    if width % heads:
+        raise ValueError(f"width is {width}, which {heads} heads cannot share. Use a multiple.")
+    return width // heads

@@ -1,0 +1,1 @@
+"""gnn-jax's command line, data sets and training loop."""

@@ -1,0 +1,99 @@
+"""Every data set by name: its files, its publisher and its reader."""
+
+import pickle
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from gnn_jax.data import download, generated, planetoid, readers
+from gnn_jax.data.checksums import CHECKSUMS
+from gnn_jax.data.dataset import Dataset
+from gnn_jax.errors import UserError
+
+
+class Source(NamedTuple):
+    """Where a data set comes from."""
+
+    read: Callable[[list[Path], int], Dataset]  # From the files' paths and the split's number.
+    splits: int
+    folder: str = ""  # Under the data directory.
+    files: tuple[str, ...] = ()
+    url: str = ""  # Of the folder in which the publisher keeps the files.
+
+
+def _github(repository: str, revision: str, folder: str) -> str:
+    return f"https://github.com/{repository}/raw/{revision}/{folder}"
+
+
+def _planetoid(name: str) -> Source:
+    files = tuple(f"ind.{name}.{part}" for part in planetoid.PARTS)
+    url = _github("kimiyoung/planetoid", "master", "data")
+    return Source(planetoid.read, 1, "planetoid", files, url)
+
+
+def _heterophilous(name: str) -> Source:
+    revision = "a431395582e929d88271309716bea4fe24ce6318"
+    url = _github("yandex-research/heterophilous-graphs", revision, "data")
+    return Source(readers.read_heterophilous, 10, "heterophilous-graphs", (f"{name}.npz",), url)
+
+
+SOURCES = {
+    "cora": _planetoid("cora"),
+    "citeseer": _planetoid("citeseer"),
+    "pubmed": _planetoid("pubmed"),
+    "texas": _heterophilous("texas"),
+    "chameleon": _heterophilous("chameleon_directed"),
+    "squirrel": _heterophilous("squirrel_directed"),
+    "chameleon_filtered": _heterophilous("chameleon_filtered"),
+    "squirrel_filtered": _heterophilous("squirrel_filtered"),
+    "minesweeper": _heterophilous("minesweeper"),
+    "tolokers": _heterophilous("tolokers"),
+    "dblp": Source(
+        readers.read_citation_full,
+        splits=10,
+        folder="citation-full",
+        files=("dblp.npz",),
+        url=_github("abojchevski/graph2gauss", "master", "data"),
+    ),
+    "wikics": Source(
+        readers.read_wikics,
+        splits=20,
+        folder="wikics",
+        files=("data.json",),
+        url=_github("pmernyei/wiki-cs-dataset", "master", "dataset"),
+    ),
+    "demo": Source(generated.generate, splits=10),
+}
+
+# What the formats' libraries raise on a damaged or foreign file.
+_UNREADABLE = (
+    AttributeError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    pickle.UnpicklingError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def load(name: str, data_dir: Path, split: int = 0) -> Dataset:
+    """Reads one split of a data set, after downloading any file that `data_dir` lacks."""
+    if name not in SOURCES:
+        raise UserError(f"There is no data set {name!r}. Choose from {', '.join(SOURCES)}.")
+    source = SOURCES[name]
+    if not 0 <= split < source.splits:
+        choices = f"splits 0 to {source.splits - 1}" if source.splits > 1 else "only split 0"
+        raise UserError(f"data.split is {split}, but {name} has {choices}.")
+    paths = [data_dir / source.folder / file for file in source.files]
+    download.fetch(source.url, paths, CHECKSUMS)
+    try:
+        return source.read(paths, split)
+    except _UNREADABLE as error:
+        raise UserError(
+            f"Cannot read {name} from {data_dir / source.folder}: {error}. Mend or remove "
+            f"{', '.join(source.files)}; missing files are downloaded again."
+        ) from error

@@ -1,0 +1,102 @@
+"""A labelled graph on the host, as every reader returns it."""
+
+import dataclasses
+import hashlib
+
+import jraph
+import numpy as np
+import scipy.sparse
+
+from gnn_core import Graph, SparseMatrix, prepare
+
+SPLITS = ("train", "valid", "test")
+UNLABELLED = -1
+_SPARSE_BELOW = 0.15  # The share of non-zero features under which the sparse product is faster.
+_SPARSE_FROM = 100  # Fewer columns than this are cheap anyway.
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Nodes with features and classes, edges, and one split."""
+
+    features: np.ndarray | scipy.sparse.csr_array  # [N, D]
+    edges: np.ndarray  # [E, 2]. The node in the first column reads from the one in the second.
+    labels: np.ndarray  # [N] classes from 0, or UNLABELLED.
+    splits: dict[str, np.ndarray]  # A mask [N] for each of SPLITS.
+    directed: bool = False  # If not, each edge also counts the other way round.
+
+    def __post_init__(self) -> None:
+        size = self.features.shape[0]
+        stored = self.features.data if scipy.sparse.issparse(self.features) else self.features
+        if self.features.ndim != 2 or not np.isfinite(stored).all():
+            raise ValueError("the features must be a matrix of finite numbers")
+        if self.edges.shape[1:] != (2,) or self.edges.dtype.kind not in "iu":
+            raise ValueError("the edges must be pairs of integers")
+        for node in self.edges[(self.edges < 0) | (self.edges >= size)][:1]:
+            raise ValueError(f"an edge ends at node {node}, but the nodes are 0 to {size - 1}")
+        if self.labels.shape != (size,) or self.labels.dtype.kind not in "iu":
+            raise ValueError(f"the labels must be {size} integers, one for each node")
+        if self.labels.min() < UNLABELLED or self.labels.max() >= size:
+            raise ValueError(f"classes must be numbered from 0, with {UNLABELLED} for no label")
+        if any(mask.shape != (size,) or mask.dtype != bool for mask in self.splits.values()):
+            raise ValueError(f"each split must be a mask of {size} booleans")
+        if (np.sum(list(self.splits.values()), axis=0) > 1).any():
+            raise ValueError("a node is in more than one of train, valid and test")
+        for name in ("train", "valid"):
+            if not self.labelled(name).any():
+                raise ValueError(f"the {name} split has no labelled node")
+
+    def labelled(self, split: str) -> np.ndarray:
+        """Marks the nodes of a split that have a label."""
+        return self.splits[split] & (self.labels != UNLABELLED)
+
+    @property
+    def num_classes(self) -> int:
+        """Counted without the test nodes, whose labels may not shape the model."""
+        return int(self.labels[~self.splits["test"]].max()) + 1
+
+    def adjacency(self) -> scipy.sparse.csr_array:
+        """Receivers by senders, with each edge once and no self-loops."""
+        edges = self.edges[self.edges[:, 0] != self.edges[:, 1]]
+        shape = (len(self.labels),) * 2
+        matrix = scipy.sparse.csr_array((np.ones(len(edges), bool), tuple(edges.T)), shape)
+        return matrix if self.directed else matrix + matrix.T
+
+    def graph(self, normalize_features: bool = False) -> Graph:
+        """The prepared graph that models read. It holds no labels."""
+        x = scipy.sparse.csr_array(self.features, dtype=np.float32)
+        if normalize_features:
+            totals = abs(x).sum(axis=1)
+            x = scipy.sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ x
+        sparse = x.shape[1] >= _SPARSE_FROM and x.nnz < _SPARSE_BELOW * np.prod(x.shape)
+        adjacency = self.adjacency().tocoo()
+        return prepare(
+            jraph.GraphsTuple(
+                nodes={"x": SparseMatrix.from_scipy(x) if sparse else x.toarray()},
+                edges={"weight": np.ones(adjacency.nnz, np.float32)},
+                receivers=adjacency.row,
+                senders=adjacency.col,
+                globals=None,
+                n_node=np.array([len(self.labels)]),
+                n_edge=np.array([adjacency.nnz]),
+            )
+        )
+
+    def fingerprint(self) -> str:
+        """A digest of all that training reads, by which a run knows its own data."""
+        x, digest = scipy.sparse.csr_array(self.features), hashlib.sha256()
+        known = np.where(self.splits["test"], UNLABELLED, self.labels)
+        for part in (x.indptr, x.indices, self.edges, known, *map(self.splits.get, SPLITS)):
+            digest.update(np.ascontiguousarray(part, "<i8"))
+        digest.update(np.ascontiguousarray(x.data, "<f4"))
+        return digest.hexdigest()
+
+
+def random_splits(labels: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """Splits each class 60 / 20 / 20 at random."""
+    # NumPy keeps RandomState's stream fixed across versions, so a saved run keeps its split.
+    random, rank = np.random.RandomState(seed), np.zeros(len(labels))
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        rank[members] = random.permutation(len(members)) / len(members)
+    return {name: np.digitize(rank, [0.6, 0.8]) == i for i, name in enumerate(SPLITS)}

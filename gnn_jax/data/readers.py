@@ -1,0 +1,57 @@
+"""Readers of the data sets that come as one file of plain arrays."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from gnn_jax.data.dataset import Dataset, random_splits
+
+
+def read_heterophilous(paths: list[Path], split: int) -> Dataset:
+    """The format of Platonov et al. (2023). Only the `_directed` files give edges a direction."""
+    with np.load(paths[0]) as file:
+        return Dataset(
+            features=file["node_features"],
+            edges=file["edges"],
+            labels=file["node_labels"],
+            splits={
+                "train": file["train_masks"][split],
+                "valid": file["val_masks"][split],
+                "test": file["test_masks"][split],
+            },
+            directed=paths[0].stem.endswith("_directed"),
+        )
+
+
+def read_citation_full(paths: list[Path], split: int) -> Dataset:
+    """The format of Bojchevski and Günnemann (2018). It has no split, so `split` seeds one."""
+    with np.load(paths[0]) as file:
+
+        def matrix(name: str) -> scipy.sparse.csr_array:
+            parts = tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
+            rows = scipy.sparse.csr_array(parts, shape=file[f"{name}_shape"])
+            rows.check_format(full_check=True)
+            return rows
+
+        labels, edges = file["labels"], np.stack(matrix("adj").nonzero(), axis=1)
+        return Dataset(matrix("attr"), edges, labels, random_splits(labels, split))
+
+
+def read_wikics(paths: list[Path], split: int) -> Dataset:
+    """The format of Mernyei and Cangea (2020). Their early-stopping nodes join validation."""
+    file = json.loads(paths[0].read_bytes())
+    valid, stopping = (
+        np.array(file[name][split], bool) for name in ("val_masks", "stopping_masks")
+    )
+    return Dataset(
+        features=np.array(file["features"], np.float32),
+        edges=np.array([(i, j) for i, others in enumerate(file["links"]) for j in others]),
+        labels=np.array(file["labels"]),
+        splits={
+            "train": np.array(file["train_masks"][split], bool),
+            "valid": valid | stopping,
+            "test": np.array(file["test_mask"], bool),
+        },
+    )

@@ -1,0 +1,101 @@
+"""The config of a run: its defaults, recipes, and overrides from the command line."""
+
+import difflib
+import runpy
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from flax.traverse_util import flatten_dict
+from ml_collections import ConfigDict
+
+from gnn_jax.errors import UserError
+from gnn_jax.experiment.limits import check_limits
+from gnn_jax.experiment.methods import METHODS, settings
+from gnn_jax.training.loop import Schedule
+
+_PACKAGE = Path(__file__).parents[1]
+# `configs` in a checkout becomes `gnn_jax/recipes` in an installed package.
+RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "configs"
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def default_config(dataset: str) -> ConfigDict:
+    """The config that a recipe starts from, with a section for each model. It takes no new field."""
+    sections = {
+        name: {field.name: field.default for kind in method for field in settings(kind)}
+        for name, method in METHODS.items()
+    }
+    common = {
+        "model": "advsyn",
+        "seed": 0,
+        "metric": "accuracy",
+        "data": {"name": dataset, "split": 0, "normalize_features": False},
+        "train": Schedule()._asdict(),
+    }
+    return ConfigDict(common | sections).lock()
+
+
+def load_config(recipe: str, overrides: Mapping[str, str] | None = None) -> ConfigDict:
+    """Runs a recipe, given by its path or a shipped one's name, and applies overrides.
+
+    Example:
+        >>> load_config("cora", {"model": "gcn", "gcn.width": "16"}).gcn.width
+        16
+    """
+    config, overrides = _run_recipe(recipe), dict(overrides or {})
+    config.model = overrides.pop("model", config.model)
+    if config.model not in METHODS:
+        raise UserError(f"There is no model {config.model!r}.{_suggest(config.model, METHODS)}")
+    used = flatten(config)
+    for name, text in overrides.items():
+        if (section := name.partition(".")[0]) in METHODS and section != config.model:
+            raise UserError(f"{name} has no effect on {config.model}. Add --model={section}.")
+        if name not in used:
+            raise UserError(f"The config has no field {name}.{_suggest(name, used)}")
+        config.update_from_flattened_dict({name: _parse(name, text, type(used[name]))})
+    check_limits(flatten(config))
+    return config
+
+
+def flatten(config: ConfigDict) -> dict[str, Any]:
+    """The fields that affect a run, by their dotted names: all but other models' sections."""
+    used = {k: v for k, v in config.to_dict().items() if k == config.model or k not in METHODS}
+    return flatten_dict(used, sep=".")
+
+
+def recipe_names() -> list[str]:
+    """The recipes that ship with the package."""
+    return sorted(path.stem for path in RECIPES.glob("*.py"))
+
+
+def _run_recipe(recipe: str) -> ConfigDict:
+    path = RECIPES / f"{recipe}.py" if recipe in recipe_names() else Path(recipe)
+    if not path.is_file():
+        raise UserError(
+            f"--config={recipe} is neither a file nor a shipped recipe. "
+            f"Those are: {', '.join(recipe_names())}."
+        )
+    try:
+        config = default_config("")
+        config.update(runpy.run_path(str(path))["get_config"]())
+        return config
+    except Exception as error:  # A recipe is the user's own code, and can raise anything.
+        raise UserError(
+            f"The recipe {path} failed: {type(error).__name__}: {error}. It must define "
+            "get_config(), which returns a changed gnn_jax.experiment.default_config(...)."
+        ) from error
+
+
+def _parse(name: str, text: str, kind: type) -> Any:
+    try:
+        return _BOOLEANS[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        raise UserError(f"{name} is {text!r}, but must be {_KINDS[kind]}.") from None
+
+
+def _suggest(name: str, choices: Iterable[str]) -> str:
+    if nearest := difflib.get_close_matches(name, list(choices), n=1):
+        return f" Did you mean {nearest[0]}?"
+    return f" Choose from {', '.join(choices)}."

@@ -1,0 +1,72 @@
+"""The LDC-GAT network."""
+
+import flax.linen as nn
+import jax
+
+from gnn_core import Graph, add_self_loops
+from gnn_core.layers import Dropout
+from gnn_core.model import Labels, Loss, Model, Output
+from ldc_jax.filtering import DRGFilter
+from ldc_jax.stability import dirichlet_energy, head_norms, norm_penalty
+from optim import lyapunov_radius
+
+
+class LDCGAT(Model):
+    """A stack of `DRGFilter` layers. Train it with `fro_fwnadam(..., radius, mask=constrained)`."""
+
+    width: int = 64
+    heads: int = 8
+    layers: int = 2
+    concatenate: bool = True  # The hidden layers' heads. Eq. 9 averages them.
+    alpha: float = 0.5  # The weight of the original features.
+    learn_alpha: bool = True
+    beta: float = 0.0  # The weight of a node's own values.
+    learn_beta: bool = False
+    self_loops: bool = True  # Whether a node also attends to itself.
+    dropout: float = 0.5
+    attention_dropout: float = 0.5
+    contraction: float = 0.5  # gamma0
+    time_step: float = 0.01  # Delta t
+    penalty: float = 1.0  # lambda2. It acts only under an optimiser that lets weights escape.
+
+    @property
+    def radius(self) -> float:
+        """tau, the bound of Eq. 18 on each head's matrix."""
+        return lyapunov_radius(self.contraction, self.heads, self.time_step)
+
+    @nn.nowrap
+    def prepare(self, graph: Graph) -> Graph:
+        return add_self_loops(graph) if self.self_loops else graph
+
+    @nn.compact
+    def __call__(
+        self, graph: Graph, labels: Labels | None = None, *, train: bool = False
+    ) -> Output:
+        dropout = Dropout(self.dropout)
+        x = graph.nodes["x"]
+        states: list[jax.Array] = []
+        for layer in range(self.layers):
+            hidden = layer < self.layers - 1
+            z = DRGFilter(
+                width=self.width if hidden else self.outputs,
+                heads=self.heads,
+                concatenate=self.concatenate and hidden,
+                alpha=self.alpha,
+                learn_alpha=self.learn_alpha,
+                beta=self.beta,
+                learn_beta=self.learn_beta,
+                attention_dropout=self.attention_dropout,
+                name=f"layer_{layer}",
+            )(graph, dropout(states[-1] if states else x, train), dropout(x, train), train)
+            states.append(nn.elu(z) if hidden else z)
+
+        norms = head_norms(self.variables["params"])
+        losses = {"norm_penalty": Loss(norm_penalty(norms, self.radius)).times(self.penalty)}
+        stats = {}
+        if not train:
+            stats["largest_head_norm"] = norms.max()
+            for layer, h in enumerate(states):
+                stats[f"dirichlet_energy_{layer}"] = dirichlet_energy(
+                    graph, graph.edges["weight"], h
+                )
+        return Output(states[-1], states[max(self.layers - 2, 0)], losses, stats)
