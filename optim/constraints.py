@@ -44,6 +44,9 @@ def leaf_constraints(
         chosen = [jnp.ndim(leaf) >= 2 for _, leaf in leaves]
     else:
         chosen = _per_leaf("mask", mask, params)
+    for choice in chosen:
+        if np.ndim(choice) != 0 or np.asarray(choice).dtype != bool:
+            raise TypeError(f"mask holds {choice!r}, but must hold True or False for each leaf.")
     radii = _per_leaf("radius", radius, params)
     spans = _per_leaf("axes", axes, params, is_leaf=_is_axes)
     return [

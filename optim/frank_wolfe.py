@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from optim.balls import Ball, divide, frobenius_ball, frobenius_norm, inner
 from optim.moments import Estimate
 
-_STIFFNESS = 4.0  # At rest, the offset is a quarter as long as W.
+_STIFFNESS = 0.25  # The offset rests at 4 ||W||. A shorter one slows the oracle's zigzag.
 _LONGEST_STEP = 1e6  # In radii. Longer steps end at the same point, but overflow when squared.
 
 
@@ -105,8 +105,11 @@ def _multiplier_step(
     and on three inner products, and touch the full arrays as seldom as we can.
     """
     momentum, scale = estimate
-    damped = scale + rate * multiplier
-    move = -rate * (momentum + multiplier * weights) / damped  # D = Z - W
+    gain = 1 / (scale + rate * multiplier)
+    slope = inner(weights, gain * weights)
+    # No ball pushes on its centre. Reading the slope first also lets XLA store D over `gain`.
+    multiplier = jnp.where(slope > 0, multiplier, 0)
+    move = -rate * gain * (momentum + multiplier * weights)  # D = Z - W
     ww, wd, dd = norm**2, shrink * inner(weights, move), inner(move, move)
 
     # Eq. 27. D is tangent to a ball that binds, so we ask the oracle for the point along D + W / 2.
@@ -121,9 +124,7 @@ def _multiplier_step(
     update = (shrink - 1 + shrink * along_w) * weights + along_d * move
 
     # One Newton step on 1 / ||Z|| = 1 / tau, which is nearly linear in the multiplier.
-    target = weights + move
-    zz = jnp.maximum(ww + 2 * wd + dd, 0)
-    stiffness = divide(zz, inner(target, target / damped))
-    overshoot = divide(excess, radius * (radius + jnp.sqrt(zz)))  # ||Z|| / tau - 1
-    change = jnp.where(rate * radius > 0, stiffness * overshoot / rate, 0)
+    target_norm = jnp.sqrt(jnp.maximum(ww + 2 * wd + dd, 0))
+    overshoot = divide(excess, radius * (radius + target_norm))  # ||Z|| / tau - 1
+    change = jnp.where(rate * radius > 0, divide(ww, slope) * overshoot / rate, 0)
     return update, jnp.maximum(multiplier + change, 0)

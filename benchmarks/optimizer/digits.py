@@ -24,14 +24,16 @@ from optim import lyapunov_radius
 STEPS, BATCH, STEPS_PER_CHECK, SEEDS = 500, 64, 10, 5
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1)
 HIGH_RATES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
+DEEP_RADIUS = 4.0  # Half the initial norm of a 64 x 64 kernel.
 GOAL = 0.95  # The validation accuracy to which steps are counted.
 
 
 class Net(nn.Module):
-    """Strided 3 x 3 convolutions, then dense layers, with ReLUs and no normalisation."""
+    """Strided 3 x 3 convolutions, dense layers, then residual blocks; no normalisation."""
 
     channels: tuple[int, ...]
     widths: tuple[int, ...]
+    residual_blocks: int = 0
 
     @nn.compact
     def __call__(self, images: jax.Array) -> jax.Array:
@@ -42,10 +44,14 @@ class Net(nn.Module):
         x = x.reshape(len(x), -1)
         for width in self.widths:
             x = nn.relu(nn.Dense(width, kernel_init=init)(x))
+        if self.residual_blocks:
+            x = nn.Dense(64)(x)
+        for _ in range(self.residual_blocks):
+            x += nn.Dense(64)(nn.relu(x))
         return nn.Dense(10)(x)
 
 
-MODELS = {"mlp": Net((), (64,)), "conv": Net((16, 32), ()), "deep": Net((), (64,) * 6)}
+MODELS = {"mlp": Net((), (64,)), "conv": Net((16, 32), ()), "deep": Net((), (), 8)}
 
 
 class Runs(NamedTuple):
@@ -145,9 +151,8 @@ def tuned_rows(model: Net) -> Iterator[list[str]]:
 
 
 def high_rate_rows(model: Net) -> Iterator[list[str]]:
-    radius = half_of_adams_norms(sweep(model, "Adam", 1.0, RATES))
     for name in CONTENDERS:
-        yield [name, *map(accuracy, sweep(model, name, radius, HIGH_RATES).values())]
+        yield [name, *map(accuracy, sweep(model, name, DEEP_RADIUS, HIGH_RATES).values())]
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from benchmarks.optimizer.table import print_table
 
 STEPS = 2000
 RATES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+SEEDS = range(10, 16)  # The first chooses the rate.
 ROWS, FEATURES, OUTPUTS = 200, 30, 5
 
 Factory = Callable[..., optax.GradientTransformation]
@@ -87,7 +88,7 @@ def tuned_error(factory: Factory, problems: Sequence[Problem]) -> str:
 
 def frobenius_rows() -> Iterator[list[str]]:
     for fraction, spread, moving in itertools.product((0.5, 2), (1, 100, 10_000), (False, True)):
-        problems = [make_problem(seed, fraction, spread, moving) for seed in range(6)]
+        problems = [make_problem(seed, fraction, spread, moving) for seed in SEEDS]
         case = [
             "active" if fraction < 1 else "inactive",
             f"{spread:,}",
@@ -100,8 +101,7 @@ def other_ball_rows() -> Iterator[list[str]]:
     for name in ("spectral", "nuclear", "group-sparse"):
         factory = functools.partial(optim.fro_fwnadam, ball=BALLS[name][0])
         cases = [
-            [make_problem(seed, 0.5, 1, moving, name) for seed in range(6)]
-            for moving in (False, True)
+            [make_problem(seed, 0.5, 1, moving, name) for seed in SEEDS] for moving in (False, True)
         ]
         yield [name] + [tuned_error(factory, problems) for problems in cases]
 

@@ -1,6 +1,6 @@
 """The time of one update on 10 million float32 parameters, beside `optax.nadam`.
 
-The balls bind, though the cost does not depend on that. The two optimisers take turns, and the
+The balls bind, though the cost does not depend on that. The optimisers take turns, and the
 table gives the median of each one's calls.
 """
 
@@ -12,6 +12,7 @@ import jax
 import numpy as np
 import optax
 
+from benchmarks.optimizer.contenders import projected_adam
 from benchmarks.optimizer.table import print_table
 from optim import fro_fwnadam
 
@@ -46,18 +47,15 @@ def milliseconds(call: Callable[[], None]) -> float:
 
 
 def rows() -> Iterator[list[str]]:
+    optimisers = [optax.nadam(0.01), projected_adam(0.01, 5.0), fro_fwnadam(0.01, 5.0)]
     for in_place in (False, True):
+        mode = "with `apply_updates`, donated" if in_place else "`jit(tx.update)`"
         for name, layout in LAYOUTS.items():
-            calls = [
-                make_call(tx, layout, in_place)
-                for tx in (optax.nadam(0.01), fro_fwnadam(0.01, 5.0))
-            ]
-            nadam, ours = np.median(
-                [[milliseconds(call) for call in calls] for _ in range(CALLS)], axis=0
-            )
-            mode = "with `apply_updates`, buffers donated" if in_place else "`jit(tx.update)`"
-            yield [mode, name, f"{nadam:.1f}", f"{ours:.1f}", f"{ours / nadam:.2f}"]
+            calls = [make_call(tx, layout, in_place) for tx in optimisers]
+            times = np.median([list(map(milliseconds, calls)) for _ in range(CALLS)], axis=0)
+            yield [mode, name, *(f"{ms:.1f}" for ms in times), f"{times[-1] / times[0]:.1f}"]
 
 
 if __name__ == "__main__":
-    print_table(["Call", "Matrices", "NAdam, ms", "Fro-FWNAdam, ms", "Ratio"], rows())
+    header = ["Call, ms", "Matrices", "NAdam", "Adam, projected", "Fro-FWNAdam", "Over NAdam"]
+    print_table(header, rows())
