@@ -1,4 +1,4 @@
-"""AdvSynGNN: structure-adaptive networks by adversarial synthesis and self-corrective propagation."""
+"""AdvSynGNN: a graph network with adversarial synthesis and self-corrective propagation."""
 
 from advsyn_jax.model import AdvSynGNN
 

@@ -233,9 +233,11 @@ class AdvSynGNN(Model):
 
         def add_sample(model: AdvSynGNN, total: jax.Array, _: None) -> tuple[jax.Array, None]:
             sample = model._predict(inputs, model._perturbed(inputs)[0], labels, train=False)
+            assert sample.members is not None
             return jnp.logaddexp(total, sample.members), None
 
         observed = self._predict(inputs, inputs.graph.edges["weight"], labels, train=False)
+        assert observed.members is not None
         repeat = nn.scan(
             add_sample,
             variable_broadcast="params",

@@ -1,5 +1,7 @@
 """Layers that several models share. Each accepts dense or sparse node features."""
 
+from typing import TypeVar
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -9,6 +11,7 @@ from gnn_core.graph import Graph
 from gnn_core.sparse import SparseMatrix
 
 Features = jax.Array | SparseMatrix  # [N, D]
+SameFeatures = TypeVar("SameFeatures", jax.Array, SparseMatrix, Features)
 
 
 def matmul(x: Features, kernel: jax.Array) -> jax.Array:
@@ -36,7 +39,7 @@ class Dropout(nn.Module):
 
     rate: float
 
-    def __call__(self, x: Features, train: bool) -> Features:
+    def __call__(self, x: SameFeatures, train: bool) -> SameFeatures:
         if not (train and self.rate):
             return x
         if isinstance(x, SparseMatrix):

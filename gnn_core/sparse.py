@@ -43,11 +43,6 @@ class Pattern:
         """Indexes edges whose ids are in range and whose `receivers` ascend."""
         if backend not in get_args(Backend):
             raise ValueError(f"backend is {backend!r}. Choose from {get_args(Backend)}.")
-        if max(*shape, len(senders)) >= MAX_SIZE:
-            raise ValueError(
-                f"{max(shape):,} nodes and {len(senders):,} edges do not fit 32-bit ids. "
-                "Split the graph."
-            )
         order, sender_offsets = group(senders, shape[1])
         receiver_offsets = np.searchsorted(receivers, np.arange(shape[0] + 1))
         senders_on_device = _ids(senders)
@@ -105,6 +100,10 @@ class SparseMatrix:
 
 def group(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Sorts `ids`, all below `size`, stably and in linear time. Returns order and offsets."""
+    if max(size, len(ids)) >= MAX_SIZE:
+        raise ValueError(
+            f"{size:,} nodes and {len(ids):,} edges do not fit 32-bit ids. Split the graph."
+        )
     incidence = scipy.sparse.csc_array(
         (np.ones(len(ids), bool), ids, np.arange(len(ids) + 1)), shape=(size, len(ids))
     ).tocsr()

@@ -36,10 +36,12 @@ class Stack(Model):
         return Output(scores, embeddings=x if self.layers > 1 else scores)
 
     def add_bias(self, x: jax.Array) -> jax.Array:
-        return x + _Bias()(x.shape[1])
+        return x + Bias()(x.shape[1])
 
 
-class _Bias(nn.Module):
+class Bias(nn.Module):
+    """A learned vector that starts at zero."""
+
     @nn.compact
     def __call__(self, width: int) -> jax.Array:
         return self.param("bias", nn.initializers.zeros, (width,))
@@ -99,7 +101,7 @@ class GIN(Stack):
 
     def layer(self, graph: Graph, x: Features, width: int, last: bool, train: bool) -> jax.Array:
         h = Linear(self.width, use_bias=False)(x)
-        epsilon = _Bias()(1)
+        epsilon = Bias()(1)
         h = self.add_bias((1 + epsilon) * h + ops.spmm(graph, graph.edges["weight"], h))
         return Linear(width)(nn.relu(nn.LayerNorm()(h)))
 
@@ -112,7 +114,7 @@ class ChebNet(Stack):
     def layer(self, graph: Graph, x: Features, width: int, last: bool, train: bool) -> jax.Array:
         laplacian = -ops.normalize(graph, graph.edges["weight"])
         terms = jnp.split(Linear((self.order + 1) * width, use_bias=False)(x), self.order + 1, 1)
-        current, previous = terms.pop(), 0.0
+        current, previous = terms.pop(), jnp.zeros(())
         while terms:  # Clenshaw's recurrence, which halves the product in its last step.
             product = (2 if len(terms) > 1 else 1) * ops.spmm(graph, laplacian, current)
             current, previous = terms.pop() + product - previous, current

@@ -44,7 +44,7 @@ def make_inputs(model: Model, graph: Graph, dataset: Dataset) -> tuple[Batch, Va
     def labels(split: str, rows: np.ndarray | slice) -> Labels:
         known = dataset.labelled(split)[rows]
         one_hot = dataset.labels[rows, None] == np.arange(dataset.num_classes)
-        return jax.device_put(Labels((one_hot & known[:, None]).astype(np.float32), known))
+        return Labels(*jax.device_put(((one_hot & known[:, None]).astype(np.float32), known)))
 
     nodes = np.flatnonzero(dataset.labelled("valid")).astype(np.int32)
     batch = Batch(model.prepare(graph), labels("train", slice(None)))

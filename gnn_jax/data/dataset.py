@@ -27,9 +27,9 @@ class Dataset:
 
     def __post_init__(self) -> None:
         size = self.features.shape[0]
-        stored = self.features.data if scipy.sparse.issparse(self.features) else self.features
-        if self.features.ndim != 2 or not np.isfinite(stored).all():
-            raise ValueError("the features must be a matrix of finite numbers")
+        stored = self.features if isinstance(self.features, np.ndarray) else self.features.data
+        if self.features.ndim != 2 or not (abs(stored) <= np.finfo(np.float32).max).all():
+            raise ValueError("the features must be a matrix of finite numbers that fit float32")
         if self.edges.shape[1:] != (2,) or self.edges.dtype.kind not in "iu":
             raise ValueError("the edges must be pairs of integers")
         for node in self.edges[(self.edges < 0) | (self.edges >= size)][:1]:
@@ -87,8 +87,8 @@ class Dataset:
         x, digest = scipy.sparse.csr_array(self.features), hashlib.sha256()
         known = np.where(self.splits["test"], UNLABELLED, self.labels)
         for part in (x.indptr, x.indices, self.edges, known, *map(self.splits.get, SPLITS)):
-            digest.update(np.ascontiguousarray(part, "<i8"))
-        digest.update(np.ascontiguousarray(x.data, "<f4"))
+            digest.update(np.asarray(part, "<i8").tobytes())
+        digest.update(np.asarray(x.data, "<f4").tobytes())
         return digest.hexdigest()
 
 

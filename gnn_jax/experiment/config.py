@@ -22,7 +22,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def default_config(dataset: str) -> ConfigDict:
-    """The config that a recipe starts from, with a section for each model. It takes no new field."""
+    """The config that a recipe starts from, with a section for each model. Typos in it raise."""
     sections = {
         name: {field.name: field.default for kind in method for field in settings(kind)}
         for name, method in METHODS.items()

@@ -39,7 +39,8 @@ def train_step(
     phases: Sequence[Phase], state: State, batch: Any, key: jax.Array, step: jax.Array
 ) -> tuple[State, Scalars]:
     """Runs every phase. Randomness depends on `key` and `step` alone, so a run can be resumed."""
-    params, optimizers, scalars = state.params, {}, {}
+    params, optimizers = state.params, {}
+    scalars: Scalars = {}
     phase_keys = jax.random.split(jax.random.fold_in(key, step), len(phases))
     for phase, phase_key in zip(phases, phase_keys, strict=True):
         start = (_own(phase, phases, params), state.optimizers[phase.name])

@@ -1,4 +1,4 @@
-"""A run's folder: what it was started with, its checkpoints, its history and its TensorBoard log."""
+"""A run's folder: what it was started with, its checkpoints, history and TensorBoard log."""
 
 import contextlib
 import json

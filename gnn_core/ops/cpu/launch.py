@@ -25,7 +25,7 @@ def launch(
     inputs: Sequence[jax.Array | None],
     outputs: Sequence[Shape | None],
 ) -> list[Any]:
-    """Runs `kernel` over all rows of `groups`. Inputs and outputs are float32 [_, H, D], or None."""
+    """Runs `kernel` over all rows of `groups`. Its buffers are float32 [_, H, D], or None."""
     operands = [*groups, *inputs]
     shapes = [None if x is None else x.shape for x in operands] + list(outputs)
     target = _compile(kernel, tuple(shape and shape[1:] for shape in shapes))

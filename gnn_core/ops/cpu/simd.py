@@ -13,12 +13,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-Builder = ir.IRBuilder
-Value = ir.Value
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FUSE = ("contract",)  # Fused multiply-adds, but none of fast-math's liberties with NaN.
@@ -52,12 +50,12 @@ def _full(kind: ir.VectorType, number: float) -> Value:
     return ir.Constant(kind, [number] * kind.count)
 
 
-def _shuffle(builder: Builder, a: Value, b: Value, lanes: np.ndarray) -> Value:
+def _shuffle(builder: IRBuilder, a: Value, b: Value, lanes: np.ndarray) -> Value:
     mask = ir.Constant(ir.VectorType(_INT, len(lanes)), lanes.tolist())
     return builder.shuffle_vector(a, b, mask)
 
 
-def _resize(builder: Builder, vector: Value, lanes: int) -> Value:
+def _resize(builder: IRBuilder, vector: Value, lanes: int) -> Value:
     if lanes == vector.type.count:
         return vector
     return _shuffle(
@@ -65,7 +63,7 @@ def _resize(builder: Builder, vector: Value, lanes: int) -> Value:
     )
 
 
-def _pick(builder: Builder, vectors: list[Value], positions: np.ndarray) -> list[Value]:
+def _pick(builder: IRBuilder, vectors: list[Value], positions: np.ndarray) -> list[Value]:
     """The block whose [H, D] entries stand at `positions` of another block's `vectors`."""
     target, picked = Block(*positions.shape), []
     padded = np.pad(positions.ravel(), (0, -target.size % target.lanes), mode="edge")
@@ -80,7 +78,9 @@ def _pick(builder: Builder, vectors: list[Value], positions: np.ndarray) -> list
     return picked
 
 
-def _broadcast(context: Any, builder: Builder, value: Value, kind: Any, to: _Shaped) -> list[Value]:
+def _broadcast(
+    context: Any, builder: IRBuilder, value: Value, kind: Any, to: _Shaped
+) -> list[Value]:
     if isinstance(kind, Block):
         vectors = cgutils.unpack_tuple(builder, value)
     else:
@@ -101,7 +101,7 @@ def _common_type(*operands: Any) -> Any:
 def _lanewise(emit: Callable[..., Value]) -> Callable[..., Value]:
     """Makes Numba's code generator for `emit(builder, *vectors)`, with broadcasting."""
 
-    def generate(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> Value:
+    def generate(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> Value:
         blocks = [
             _broadcast(context, builder, operand, kind, signature.return_type)
             for operand, kind in zip(operands, signature.args, strict=True)
@@ -118,15 +118,15 @@ def _define(function: Callable[..., Any], emit: Callable[..., Value]) -> None:
         lower_builtin(function, *operands)(_lanewise(emit))
 
 
-def _add(builder: Builder, a: Value, b: Value) -> Value:
+def _add(builder: IRBuilder, a: Value, b: Value) -> Value:
     return builder.fadd(a, b, flags=_FUSE)
 
 
-def _multiply(builder: Builder, a: Value, b: Value) -> Value:
+def _multiply(builder: IRBuilder, a: Value, b: Value) -> Value:
     return builder.fmul(a, b, flags=_FUSE)
 
 
-def _where_above(builder: Builder, a: Value, b: Value, then: Value, otherwise: Value) -> Value:
+def _where_above(builder: IRBuilder, a: Value, b: Value, then: Value, otherwise: Value) -> Value:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
@@ -141,7 +141,7 @@ _define(max, lambda builder, a, b: _where_above(builder, b, a, b, a))
 _define(min, lambda builder, a, b: _where_above(builder, a, b, b, a))
 
 
-def _pointers(builder: Builder, kind: Rows, rows: Value, index: Value) -> list[Value]:
+def _pointers(builder: IRBuilder, kind: Rows, rows: Value, index: Value) -> list[Value]:
     """Where each vector of `rows[index]` is. The last is cut short so as to end with the row."""
     offset = builder.mul(builder.sext(index, cgutils.intp_t), cgutils.intp_t(kind.size))
     row = builder.gep(rows, [offset])
@@ -160,7 +160,7 @@ def _type_load(_: Any) -> Callable[..., Any]:
 
 
 @lower_builtin(operator.getitem, Rows, types.Integer)
-def _load(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> Value:
+def _load(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> Value:
     rows = signature.args[0]
     loaded = [builder.load(at, align=4) for at in _pointers(builder, rows, *operands)]
     return cgutils.pack_array(builder, [_resize(builder, x, rows.lanes) for x in loaded])
@@ -172,7 +172,7 @@ def _type_store(_: Any) -> Callable[..., Any]:
 
 
 @lower_builtin(operator.setitem, Rows, types.Integer, Block)
-def _store(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> Value:
+def _store(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> Value:
     rows, _, block = signature.args
     vectors = _broadcast(context, builder, operands[2], block, rows)
     for vector, at in zip(vectors, _pointers(builder, rows, *operands[:2]), strict=True):
@@ -184,7 +184,7 @@ def _store(context: Any, builder: Builder, signature: Any, operands: list[Value]
 def prefetch(_: Any, rows: Any, index: Any) -> Any:
     """Starts fetching `rows[index]` from memory, without waiting for it."""
 
-    def generate(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> None:
+    def generate(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for at in _pointers(builder, rows, *operands):
@@ -203,7 +203,7 @@ def zeros(_: Any, like: Any) -> Any:
 def first(_: Any, block: Any) -> Any:
     """The first number of a block."""
 
-    def generate(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> Value:
+    def generate(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> Value:
         return builder.extract_element(builder.extract_value(operands[0], 0), _INT(0))
 
     return types.float32(block), generate
@@ -213,7 +213,7 @@ def first(_: Any, block: Any) -> Any:
 def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     """`np.where(test > 0, then, otherwise)`."""
 
-    def emit(builder: Builder, test: Value, then: Value, otherwise: Value) -> Value:
+    def emit(builder: IRBuilder, test: Value, then: Value, otherwise: Value) -> Value:
         return _where_above(builder, test, _full(test.type, 0), then, otherwise)
 
     return _common_type(test, then, otherwise)(test, then, otherwise), _lanewise(emit)
@@ -223,7 +223,7 @@ def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
 def exp(_: Any, x: Any) -> Any:
     """e^x for x below 88, to float32 precision, as 2^n e^r with |r| <= ln(2) / 2."""
 
-    def emit(builder: Builder, x: Value) -> Value:
+    def emit(builder: IRBuilder, x: Value) -> Value:
         def full(number: float) -> Value:
             return _full(x.type, number)
 
@@ -250,7 +250,7 @@ def exp(_: Any, x: Any) -> Any:
 def _sum(block: Block, groups: int) -> Any:
     """Sums each of `groups` equal runs of a block, by folding them in two until one is left."""
 
-    def generate(context: Any, builder: Builder, signature: Any, operands: list[Value]) -> Value:
+    def generate(context: Any, builder: IRBuilder, signature: Any, operands: list[Value]) -> Value:
         vectors, width = cgutils.unpack_tuple(builder, operands[0]), block.size // groups
         while width > 1:
             half = 1 << ((width - 1).bit_length() - 1)

@@ -1,0 +1,1 @@
+"""One graph layer, forward and backward, in each library."""

@@ -1,0 +1,50 @@
+"""Measures one library in a process of its own."""
+
+import concurrent.futures
+import importlib
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.layers import problem
+
+LIBRARIES = {
+    "gnn-jax": "in_jax",
+    "PyG": "in_torch",
+    "PyG compiled": "in_torch",
+    "DGL": "in_torch",
+    "jraph": "in_jax",
+}
+_SECONDS, _FEWEST_STEPS = 2.0, 3
+
+
+class Result(NamedTuple):
+    milliseconds: float
+    gigabytes: float
+    samples: dict[str, np.ndarray]  # The start of the output and of each gradient.
+
+
+def measure(library: str, op: str, size: str) -> Result:
+    module = importlib.import_module(f"benchmarks.layers.{LIBRARIES[library]}")
+    step = module.build(library, problem.make(op, *problem.SIZES[size]))
+    samples = {name: np.asarray(x).ravel()[:10_000].copy() for name, x in step().items()}
+    step()
+    times: list[float] = []
+    while sum(times) < _SECONDS or len(times) < _FEWEST_STEPS:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
+    return Result(1e3 * statistics.median(times), peak, samples)
+
+
+def in_new_process(library: str, op: str, size: str) -> Result:
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, library, op, size).result()

@@ -1,0 +1,49 @@
+import jraph
+import numpy as np
+import pytest
+import scipy.sparse
+
+from advsyn_jax.candidates import find_candidates, nearest_neighbors
+from gnn_core import SparseMatrix, prepare
+from tests.helpers import assert_close, dense, graphs_tuple, normal
+
+
+def cosines(x):
+    unit = x / np.linalg.norm(x, axis=1, keepdims=True)
+    return unit @ unit.T - 9 * np.eye(len(x))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_nearest_neighbors_are_the_most_similar(sparse):
+    x = normal(0, 50, 8) * (normal(1, 50, 8) > -0.5)
+    features = SparseMatrix.from_scipy(scipy.sparse.csr_array(x)) if sparse else x
+    nearest, found = nearest_neighbors(features, np.array([50]), 3)
+    assert found.all()
+    best = -np.sort(-cosines(x), axis=1)[:, :3]
+    assert_close(np.take_along_axis(cosines(x), nearest, axis=1), best, tolerance=2e-3)
+
+
+def test_equal_rows_make_no_hubs_and_empty_rows_have_no_neighbours():
+    x = np.r_[np.ones((300, 2)), np.zeros((5, 2))]
+    nearest, found = nearest_neighbors(x, np.array([305]), 5)
+    assert np.bincount(nearest[found]).max() < 15
+    assert found[:300].all()
+    assert not found[300:].any()
+
+
+def test_candidates_are_absent_symmetric_pairs_of_similar_nodes(dataset, inputs):
+    observed = dataset.adjacency().toarray()
+    assert_close(dense(inputs.graph), observed + np.eye(60))
+    near = np.zeros((60, 60), bool)
+    np.put_along_axis(near, nearest_neighbors(dataset.features, [60], 5)[0], True, axis=1)
+    np.testing.assert_array_equal(
+        dense(inputs.graph, inputs.addable * 1), (near | near.T) & ~observed
+    )
+    pairs = dense(inputs.graph, inputs.pairs)
+    np.testing.assert_array_equal(pairs, pairs.T)
+
+
+def test_candidates_stay_within_each_graph_of_a_batch():
+    parts = [graphs_tuple([0], [0], size, x=np.ones((size, 2), np.float32)) for size in (3, 1, 2)]
+    inputs = find_candidates(prepare(jraph.batch(parts)), additions=5, negatives=4)
+    np.testing.assert_array_equal(inputs.graph.n_edge, [9, 1, 4])

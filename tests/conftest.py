@@ -1,0 +1,29 @@
+import os
+import pathlib
+
+import jax
+import pytest
+
+from gnn_jax.data.catalog import SOURCES
+
+jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_default_matmul_precision", "highest")  # GPUs and TPUs round by default.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests' downloads and compiled programs out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets. It must be complete, or reading it would download."""
+    beside_checkout = pathlib.Path(__file__).parents[2] / "shared" / "data"
+    folder = pathlib.Path(os.environ.get("GNN_JAX_DATA") or beside_checkout)
+    sources = [source for name, source in SOURCES.items() if name != "wikics"]
+    if not all((folder / s.folder / file).exists() for s in sources for file in s.files):
+        pytest.skip("needs the public data sets: set GNN_JAX_DATA to their folder")
+    return folder
