@@ -13,8 +13,8 @@ import jax.numpy as jnp
 from optim.balls import Ball, divide, frobenius_ball, frobenius_norm, inner
 from optim.moments import Estimate
 
-_STIFFNESS = 0.25  # The offset rests at 4 ||W||. A shorter one slows the oracle's zigzag.
-_LONGEST_STEP = 1e6  # In radii. Longer steps end at the same point, but overflow when squared.
+_STIFFNESS = 0.25  # The offset rests at 4 ||W||. Shorter offsets converge more slowly.
+_LONGEST_STEP = 1e6  # In radii. Far longer steps overflow when squared.
 
 
 def initial_dual(weights: jax.Array, ball: Ball) -> jax.Array:

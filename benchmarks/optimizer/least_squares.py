@@ -83,7 +83,7 @@ def final_error(factory: Factory, rate: float, problem: Problem) -> jax.Array:
 def tuned_error(factory: Factory, problems: Sequence[Problem]) -> str:
     """Chooses the rate on the first problem and returns the worst error on the rest."""
     rate = min(RATES, key=lambda rate: float(final_error(factory, rate, problems[0])))
-    return f"{np.max([final_error(factory, rate, problem) for problem in problems[1:]]):.0e}"
+    return f"{np.max([final_error(factory, rate, problem) for problem in problems[1:]]):.1e}"
 
 
 def frobenius_rows() -> Iterator[list[str]]:
