@@ -109,7 +109,7 @@ def _multiplier_step(
     slope = inner(weights, gain * weights)
     # No ball pushes on its centre. Reading the slope first also lets XLA store D over `gain`.
     multiplier = jnp.where(slope > 0, multiplier, 0)
-    move = -rate * gain * (momentum + multiplier * weights)  # D = Z - W
+    move = -rate * gain * (momentum + multiplier * weights)  # D, which aims at Z = W + D
     ww, wd, dd = norm**2, shrink * inner(weights, move), inner(move, move)
 
     # Eq. 27. D is tangent to a ball that binds, so we ask the oracle for the point along D + W / 2.
