@@ -1,6 +1,16 @@
+"""Chameleon: 2,277 Wikipedia pages in 5 bands of traffic, with directed links. 10 splits.
+
+    gnn-jax train --config=chameleon
+
+docs/results.md has the scores to expect.
+"""
+
+from ml_collections import ConfigDict
+
 from gnn_jax.experiment import default_config
 
 
-def get_config():
+def get_config() -> ConfigDict:
     config = default_config("chameleon")
+    config.ldc_gat.update(self_loops=False, alpha=0.1, attention_dropout=0.2, weight_decay=0.0)
     return config

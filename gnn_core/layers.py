@@ -1,6 +1,6 @@
 """Layers that several models share. Each accepts dense or sparse node features."""
 
-from typing import TypeVar
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -11,7 +11,6 @@ from gnn_core.graph import Graph
 from gnn_core.sparse import SparseMatrix
 
 Features = jax.Array | SparseMatrix  # [N, D]
-SameFeatures = TypeVar("SameFeatures", jax.Array, SparseMatrix, Features)
 
 
 def matmul(x: Features, kernel: jax.Array) -> jax.Array:
@@ -39,7 +38,8 @@ class Dropout(nn.Module):
 
     rate: float
 
-    def __call__(self, x: SameFeatures, train: bool) -> SameFeatures:
+    def __call__(self, x: Features, train: bool) -> Any:
+        """Returns features of the same kind."""
         if not (train and self.rate):
             return x
         if isinstance(x, SparseMatrix):

@@ -66,7 +66,9 @@ def _compressed_spmm(problem: Problem) -> Callable[[], dict[str, Any]]:
     nodes = len(problem.cotangent)
     offsets = np.searchsorted(problem.receivers, np.arange(nodes + 1))
     parts = map(torch.from_numpy, (offsets, problem.senders, problem.params["edge"]))
-    matrix = torch.sparse_csr_tensor(*parts, (nodes, nodes), requires_grad=True)
+    matrix = torch.sparse_csr_tensor(
+        *parts, (nodes, nodes), requires_grad=True, check_invariants=True
+    )
     x, kernel = (torch.from_numpy(problem.params[name]).requires_grad_() for name in ("x", "value"))
     cotangent = torch.from_numpy(problem.cotangent).flatten(1)
     spmm = importlib.import_module("torch_geometric.utils").spmm

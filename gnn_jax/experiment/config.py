@@ -1,6 +1,7 @@
 """The config of a run: its defaults, recipes, and overrides from the command line."""
 
 import difflib
+import inspect
 import runpy
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -44,8 +45,8 @@ def load_config(recipe: str, overrides: Mapping[str, str] | None = None) -> Conf
         >>> load_config("cora", {"model": "gcn", "gcn.width": "16"}).gcn.width
         16
     """
-    config, overrides = _run_recipe(recipe), dict(overrides or {})
-    config.model = overrides.pop("model", config.model)
+    overrides = dict(overrides or {})
+    config = _run_recipe(recipe, overrides.pop("model", None))
     if config.model not in METHODS:
         raise UserError(f"There is no model {config.model!r}.{_suggest(config.model, METHODS)}")
     used = flatten(config)
@@ -70,7 +71,8 @@ def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.py"))
 
 
-def _run_recipe(recipe: str) -> ConfigDict:
+def _run_recipe(recipe: str, model: str | None) -> ConfigDict:
+    """A recipe whose shared settings depend on the model defines `get_config(model="advsyn")`."""
     path = RECIPES / f"{recipe}.py" if recipe in recipe_names() else Path(recipe)
     if not path.is_file():
         raise UserError(
@@ -78,8 +80,11 @@ def _run_recipe(recipe: str) -> ConfigDict:
             f"Those are: {', '.join(recipe_names())}."
         )
     try:
+        get_config = runpy.run_path(str(path))["get_config"]
+        chosen = {} if model is None else {"model": model}
         config = default_config("")
-        config.update(runpy.run_path(str(path))["get_config"]())
+        config.update(get_config(**chosen if inspect.signature(get_config).parameters else {}))
+        config.update(chosen)
         return config
     except Exception as error:  # A recipe is the user's own code, and can raise anything.
         raise UserError(

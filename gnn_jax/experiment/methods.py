@@ -14,10 +14,12 @@ from gnn_jax import baselines, tasks
 from gnn_jax.training.step import Phase
 from optim import fro_fwnadam
 
+Training = Callable[[Any], tuple[Phase, ...]]  # From a model. Hashable, to key compiled programs.
+
 
 @dataclasses.dataclass(frozen=True)
 class Adam:
-    """One phase of Adam, with L2 regularisation."""
+    """Maps a model to its phases: here one, of Adam with L2 regularisation."""
 
     learning_rate: float = 0.01
     weight_decay: float = 5e-4
@@ -25,7 +27,7 @@ class Adam:
     def rule(self, model: Any) -> optax.GradientTransformation:
         return optax.adam(self.learning_rate)
 
-    def phases(self, model: Any) -> tuple[Phase, ...]:
+    def __call__(self, model: Any) -> tuple[Phase, ...]:
         optimizer = optax.chain(optax.add_decayed_weights(self.weight_decay), self.rule(model))
         return (Phase("train", _losses(model, "__call__"), optimizer),)
 
@@ -56,9 +58,9 @@ class Adversarial(Adam):
     adversary_learning_rate: float = 1e-3
     critic_steps: int = 5
 
-    def phases(self, model: AdvSynGNN) -> tuple[Phase, ...]:
+    def __call__(self, model: AdvSynGNN) -> tuple[Phase, ...]:
         adam = optax.adam(self.adversary_learning_rate, b1=0.5, b2=0.9)
-        phases = super().phases(model)
+        phases = super().__call__(model)
         if model.adversary:
             generator = Phase("generator", _losses(model, "generator_phase"), adam, "generator")
             phases = (generator, *phases)
@@ -78,11 +80,10 @@ class Method(NamedTuple):
     model: type[Model]
     training: type[Adam]
 
-    def build(self, section: Any, outputs: int) -> tuple[Model, tuple[Phase, ...]]:
-        """The model with `outputs` classes, and its phases."""
+    def build(self, section: Any, outputs: int) -> tuple[Model, Training]:
+        """The model with `outputs` classes, and its training."""
         model, training = ({f.name: section[f.name] for f in settings(kind)} for kind in self)
-        network = self.model(outputs=outputs, **model)
-        return network, self.training(**training).phases(network)
+        return self.model(outputs=outputs, **model), self.training(**training)
 
 
 def settings(kind: Any) -> list[dataclasses.Field[Any]]:

@@ -10,46 +10,59 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
+from gnn_core.model import Model
 from gnn_jax import data, files, tasks
 from gnn_jax.errors import UserError
 from gnn_jax.experiment.config import flatten
-from gnn_jax.experiment.methods import METHODS
+from gnn_jax.experiment.methods import METHODS, Training
 from gnn_jax.metrics import METRICS
 from gnn_jax.training import loop, outputs
 from gnn_jax.training.step import Params, Scalars, State, initial_state, train_step
 from gnn_jax.training.workdir import ADJUSTABLE, open_workdir
 
 
-class Experiment:
-    """A model on a data set, with its compiled programs."""
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _initialize(model: Model, phases: Training, key: jax.Array, batch: tasks.Batch) -> State:
+    variables = model.init({"params": key, "dropout": key}, *batch)
+    return initial_state(phases(model), dict(variables["params"]))
 
-    def __init__(self, config: ConfigDict, dataset: data.Dataset) -> None:
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _step(model: Model, phases: Training, *arguments: Any) -> tuple[State, Scalars]:
+    return train_step(phases(model), *arguments)
+
+
+_predict = jax.jit(tasks.predict, static_argnums=0)
+
+
+class Experiment:
+    """A model on a data set. Experiments with equal settings and shapes compile once."""
+
+    def __init__(
+        self, config: ConfigDict, dataset: data.Dataset, phases: Training | None = None
+    ) -> None:
+        """`phases` replaces the training that the config describes."""
         self.dataset, self.metric = dataset, METRICS[config.metric]
         self.schedule = loop.Schedule(**config.train)
-        model, phases = METHODS[config.model].build(config[config.model], dataset.num_classes)
+        self.model, usual = METHODS[config.model].build(config[config.model], dataset.num_classes)
+        self.phases = phases or usual
         graph = dataset.graph(config.data.normalize_features)
-        self.batch, self.validation = tasks.make_inputs(model, graph, dataset)
+        self.batch, self.validation = tasks.make_inputs(self.model, graph, dataset)
         keys = jax.random.split(jax.random.key(config.seed), 3)
         self._init_key, self._train_key, self._predict_key = keys
 
-        def initialize(key: jax.Array, batch: tasks.Batch) -> State:
-            variables = model.init({"params": key, "dropout": key}, *batch)
-            return initial_state(phases, dict(variables["params"]))
-
-        self._initialize = jax.jit(initialize)
-        self._step = jax.jit(functools.partial(train_step, phases))
-        self._predict = jax.jit(functools.partial(tasks.predict, model))
-
     def start(self) -> loop.Progress:
         """The run before its first step."""
-        state = self._initialize(self._init_key, self.batch)
+        state = _initialize(self.model, self.phases, self._init_key, self.batch)
         return loop.Progress(state, best_params=state.params)
 
     def step(self, state: State, number: int) -> tuple[State, Scalars]:
-        return self._step(state, self.batch, self._train_key, number)
+        return _step(self.model, self.phases, state, self.batch, self._train_key, number)
 
     def predict(self, params: Params) -> tasks.Prediction:
-        return jax.device_get(self._predict(params, self.batch, self.validation, self._predict_key))
+        """Scores every node, and brings the result to the host."""
+        inputs = self.batch, self.validation, self._predict_key
+        return jax.device_get(_predict(self.model, params, *inputs))
 
     def score(self, prediction: tasks.Prediction, split: str) -> float | None:
         """The metric on a split, or None if it has no labels."""

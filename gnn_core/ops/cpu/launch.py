@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import pathlib
+import threading
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +18,8 @@ from gnn_core.sparse import Groups
 
 Shape = tuple[int, ...]
 _EDGE_OVERHEAD = 16  # What visiting an edge costs, in lanes.
+_compiled: list[Any] = []  # They own the kernels' machine code.
+_lock = threading.Lock()
 
 
 def launch(
@@ -28,7 +31,8 @@ def launch(
     """Runs `kernel` over all rows of `groups`. Its buffers are float32 [_, H, D], or None."""
     operands = [*groups, *inputs]
     shapes = [None if x is None else x.shape for x in operands] + list(outputs)
-    target = _compile(kernel, tuple(shape and shape[1:] for shape in shapes))
+    with _lock:  # XLA refuses a name that two threads register.
+        target = _compile(kernel, tuple(shape and shape[1:] for shape in shapes))
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in outputs if shape]
     call = jax.ffi.ffi_call(target, results, vmap_method="sequential")
     computed = iter(varying.like(call(*(x for x in operands if x is not None)), operands))
@@ -51,9 +55,6 @@ def _compile(kernel: Callable[..., None], rows: tuple[Shape | None, ...]) -> str
     lanes = max(row[0] * row[1] for row in rows if row) + _EDGE_OVERHEAD
     ffi.register(name, compiled.address, [row is not None for row in rows], lanes)
     return name
-
-
-_compiled: list[Any] = []  # They own the kernels' machine code.
 
 
 def _buffer_type(row: Shape | None) -> numba.types.Type:

@@ -18,6 +18,7 @@ def test_gat_on_cora_is_the_standard_one():
     config = load_config("cora", {"model": "gat"})
     assert (config.gat.layers, config.gat.heads, config.gat.width) == (2, 8, 64)
     assert (config.gat.dropout, config.train.steps) == (0.6, 200)
+    assert load_config("cora", {"model": "ldc_gat"}).train.steps > 200
 
 
 def test_overrides_take_the_type_of_their_field():
