@@ -57,11 +57,16 @@ class Critic(nn.Module):
 def critic_losses(
     key: jax.Array, inputs: Inputs, score: Callable[[jax.Array], jax.Array], fake: jax.Array
 ) -> tuple[Loss, Loss]:
-    """WGAN-GP: the Wasserstein term, and the penalty at edge weights between real and `fake`."""
+    """WGAN-GP: the Wasserstein term, and the penalty at edge weights between real and `fake`.
+
+    Only slopes above one are penalised. Pulling them up to one as well locks in whichever sign
+    the critic starts with, and it may then favour the perturbed graph for good.
+    """
     real = inputs.graph.edges["weight"]
     between = real + random.uniform(key, ()) * (fake - real)
     slope = jnp.where(flippable(inputs), jax.grad(score)(between), 0)
-    return Loss(score(fake) - score(real)), Loss((jnp.sqrt(slope @ slope + 1e-12) - 1) ** 2)
+    excess = nn.relu(jnp.sqrt(slope @ slope + 1e-12) - 1)
+    return Loss(score(fake) - score(real)), Loss(excess**2)
 
 
 def deletable(inputs: Inputs) -> jax.Array:

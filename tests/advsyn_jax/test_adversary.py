@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 from advsyn_jax import adversary
@@ -54,7 +55,31 @@ def test_critic_equation_19_and_its_gradient_penalty(inputs):
         slope = jax.grad(score)(between) * ~inputs.loops
         return [score(fake) - score(real), (jnp.linalg.norm(slope) - 1) ** 2]
 
-    assert_matches(sparse, reference, variables["params"])
+    steep = jax.tree.map(lambda w: 9 * w, variables["params"])
+    assert_matches(sparse, reference, steep, tolerance=1e-4)
+    assert jax.jit(sparse)(variables["params"])[1] == 0
+
+
+def test_the_critic_learns_to_favour_the_observed_graph_from_any_start(inputs):
+    graph, x, module = inputs.graph, inputs.graph.nodes["x"], adversary.Critic(16)
+    p, adam = adversary.flip_probabilities(inputs, symmetric_logits(inputs), 0.3), optax.adam(3e-3)
+
+    def objective(params, key):
+        fake = adversary.perturb(inputs, adversary.sample_flips(key, inputs, p))
+        distance, penalty = adversary.critic_losses(key, inputs, module.apply(params, graph, x), fake)
+        return distance.mean + 10 * penalty.mean, distance.mean
+
+    def step(carry, key):
+        gradient, distance = jax.grad(objective, has_aux=True)(carry[0], key)
+        updates, state = adam.update(gradient, carry[1])
+        return (optax.apply_updates(carry[0], updates), state), distance
+
+    @jax.jit
+    def final_distance(key):
+        params = module.init_with_output(key, graph, x)[1]
+        return jax.lax.scan(step, (params, adam.init(params)), jax.random.split(key, 300))[1][-50:]
+
+    assert all(final_distance(jax.random.key(seed)).mean() < -0.1 for seed in range(6))
 
 
 @pytest.mark.parametrize("scale", [0, 1, 30])
