@@ -1,7 +1,22 @@
-from gnn_jax.experiment import default_config
+"""Tolokers: 11,758 crowd workers, some of them banned. 10 splits.
+
+    gnn-jax train --config=tolokers
+
+docs/results.md has the scores to expect.
+"""
+
+from ml_collections import ConfigDict
+
+from gnn_jax.experiment import METHODS, default_config
 
 
-def get_config():
+def get_config(model: str = "advsyn") -> ConfigDict:
     config = default_config("tolokers")
     config.metric = "roc_auc"
+    config.train.update(steps=200 if model == "advsyn" else 500, eval_every=5)
+    for name in METHODS:  # Few features and many labels: little need to regularise.
+        config[name].update(dropout=0.0, weight_decay=0.0)
+    config.advsyn.contrastive_weight = 0.05
+    config.ldc_gat.update(layers=3, self_loops=False, beta=0.5, learn_beta=True)
+    config.ldc_gat.attention_dropout = 0.0
     return config

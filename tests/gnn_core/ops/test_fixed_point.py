@@ -102,3 +102,10 @@ def test_the_gradient_passes_through_the_clipping():
         return ops.propagate_residuals(graph, weights, RESIDUALS, CONFIDENCE, **options)[0].value
 
     assert_matches(sparse, reference, graph.edges["weight"], tolerance=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_normalised_adjacency_never_has_a_norm_above_one(seed):
+    graph = tiny_graph(seed=seed)
+    adjacency = dense(graph, ops.normalize(graph, graph.edges["weight"] ** 4))
+    assert np.linalg.norm(adjacency, 2) == pytest.approx(1)

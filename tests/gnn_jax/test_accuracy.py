@@ -1,0 +1,20 @@
+"""Whole recipes on real graphs. The floors are well under the means in docs/results.md."""
+
+import pytest
+
+from gnn_jax import experiment
+
+
+@pytest.mark.parametrize(
+    ("recipe", "model", "floor"),
+    [
+        ("cora", "gat", 0.80),
+        ("cora", "ldc_gat", 0.81),
+        ("cora", "advsyn", 0.81),
+        ("texas", "ldc_gat", 0.75),
+        ("chameleon", "ldc_gat", 0.68),
+    ],
+)
+def test_recipes_reach_their_scores(real_data, tmp_path, recipe, model, floor):
+    config = experiment.load_config(recipe, {"model": model})
+    assert experiment.run(config, tmp_path, real_data)["test"] > floor
