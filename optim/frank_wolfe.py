@@ -11,7 +11,8 @@ import jax
 import jax.numpy as jnp
 
 from optim.balls import Ball, divide, frobenius_ball, frobenius_norm, inner
-from optim.moments import Estimate
+from optim.moments import Moments
+from optim.sums import matrix_sums
 
 _STIFFNESS = 0.25  # The offset rests at 4 ||W||. Shorter offsets converge more slowly.
 _LONGEST_STEP = 1e6  # In radii. Far longer steps overflow when squared.
@@ -24,7 +25,7 @@ def initial_dual(weights: jax.Array, ball: Ball) -> jax.Array:
 
 def constrained_step(
     weights: jax.Array,
-    estimate: Estimate,
+    moments: Moments,
     dual: jax.Array,
     *,
     rate: jax.Array,
@@ -36,7 +37,7 @@ def constrained_step(
 
     Args:
         weights: W [..., M, N]. Each leading index has its own ball.
-        estimate: NAdam's momentum and scale, shaped like W.
+        moments: NAdam's moments, shaped like W.
         dual: From `initial_dual` or the last step.
         rate: eta, the learning rate.
         radius: tau.
@@ -44,13 +45,10 @@ def constrained_step(
         resolution: The relative spacing of the numbers in which the caller stores W.
     """
     rate = jnp.minimum(rate, _LONGEST_STEP * radius)
-    norm = ball.norm(weights)
-    reach = jnp.maximum(radius - resolution * norm, 0)  # Leaves room to round W + update.
-    shrink = jnp.where(norm > reach, reach / norm, 1)  # Algorithm 1, line 7: a start outside.
     if ball == frobenius_ball:
-        start = jnp.minimum(norm, reach)
-        return _multiplier_step(weights, estimate, dual, rate, reach, shrink, start)
-    step, offset = _offset_step(shrink * weights, estimate, dual, rate, reach, ball)
+        return _multiplier_step(weights, moments, dual, rate, radius, resolution)
+    reach, shrink = _fit(ball.norm(weights), radius, resolution)
+    step, offset = _offset_step(shrink * weights, moments, dual, rate, reach, ball)
     return (shrink - 1) * weights + step, offset
 
 
@@ -61,6 +59,12 @@ def duality_gap(
     return inner(gradient, weights - radius * ball.oracle(gradient))
 
 
+def _fit(norm: jax.Array, radius: jax.Array, resolution: float) -> tuple[jax.Array, jax.Array]:
+    """The radius to aim at, and the factor that brings weights of this norm within it."""
+    reach = jnp.maximum(radius - resolution * norm, 0)  # Leaves room to round W + update.
+    return reach, jnp.where(norm > reach, reach / norm, 1)  # Algorithm 1, line 7: a start outside.
+
+
 def _line_search(progress: jax.Array, squared_length: jax.Array) -> jax.Array:
     """The gamma in [0, 1] that brings gamma E closest to a move D, from <D, E> and <E, E>."""
     return jnp.clip(divide(progress, squared_length), 0, 1)
@@ -68,7 +72,7 @@ def _line_search(progress: jax.Array, squared_length: jax.Array) -> jax.Array:
 
 def _offset_step(
     weights: jax.Array,
-    estimate: Estimate,
+    moments: Moments,
     offset: jax.Array,
     rate: jax.Array,
     radius: jax.Array,
@@ -79,7 +83,7 @@ def _offset_step(
     The offset is the part of past moves that the ball held back. A spring c * offset pulls Z
     towards W, so Z stays near the ball and follows an optimum that moves.
     """
-    momentum, scale = estimate
+    momentum, scale = moments.momentum, moments.scale
     spring = _STIFFNESS * divide(frobenius_norm(momentum), frobenius_norm(weights))
     spring = jnp.where(frobenius_norm(offset) > 0, spring, 0)
     move = (offset - rate * momentum / scale) / (1 + rate * spring / scale)  # Z - W
@@ -91,26 +95,28 @@ def _offset_step(
 
 def _multiplier_step(
     weights: jax.Array,
-    estimate: Estimate,
+    moments: Moments,
     multiplier: jax.Array,
     rate: jax.Array,
     radius: jax.Array,
-    shrink: jax.Array,
-    norm: jax.Array,
+    resolution: float,
 ) -> tuple[jax.Array, jax.Array]:
-    """The step in a Frobenius ball, from W = shrink * weights, whose norm is `norm`.
+    """The step in a Frobenius ball.
 
     This ball can only push along -W, so one number, the Lagrange multiplier, holds its force.
-    Every matrix below is a combination of W and the move D, so we work on the two coefficients
-    and on three inner products, and touch the full arrays as seldom as we can.
+    Every matrix below is a combination of W and the move D, so one pass over memory takes their
+    inner products, we find the two coefficients, and a second pass writes the update.
     """
-    momentum, scale = estimate
-    gain = 1 / (scale + rate * multiplier)
-    slope = inner(weights, gain * weights)
-    # No ball pushes on its centre. Reading the slope first also lets XLA store D over `gain`.
-    multiplier = jnp.where(slope > 0, multiplier, 0)
-    move = -rate * gain * (momentum + multiplier * weights)  # D, which aims at Z = W + D
-    ww, wd, dd = norm**2, shrink * inner(weights, move), inner(move, move)
+
+    def lagrangian_move(moments: Moments) -> tuple[jax.Array, jax.Array]:
+        gain = 1 / (moments.scale + rate * multiplier)
+        return gain, -rate * gain * (moments.momentum + multiplier * weights)
+
+    gain, move = lagrangian_move(moments)  # P, and D, which aims at Z = W + D
+    ww, wd, dd, slope = matrix_sums(weights**2, weights * move, move**2, weights * (gain * weights))
+    radius, shrink = _fit(jnp.sqrt(ww), radius, resolution)
+    norm = jnp.minimum(jnp.sqrt(ww), radius)  # From here on, W is shrink * weights.
+    ww, wd = norm**2, shrink * wd
 
     # Eq. 27. D is tangent to a ball that binds, so we ask the oracle for the point along D + W / 2.
     stretch = divide(radius, jnp.sqrt(jnp.maximum(dd + wd + ww / 4, 0)))
@@ -121,10 +127,12 @@ def _multiplier_step(
     excess = (norm - radius) * (norm + radius) + 2 * wd + dd  # ||Z||^2 - tau^2
     along_w = jnp.where(excess <= 0, 0, gamma * edge_w)  # Eq. 28
     along_d = jnp.where(excess <= 0, 1, gamma * edge_d)
+    _, move = lagrangian_move(moments.afresh())  # Faster than storing D and reading it back.
     update = (shrink - 1 + shrink * along_w) * weights + along_d * move
 
     # One Newton step on 1 / ||Z|| = 1 / tau, which is nearly linear in the multiplier.
     target_norm = jnp.sqrt(jnp.maximum(ww + 2 * wd + dd, 0))
     overshoot = divide(excess, radius * (radius + target_norm))  # ||Z|| / tau - 1
     change = jnp.where(rate * radius > 0, divide(ww, slope) * overshoot / rate, 0)
-    return update, jnp.maximum(multiplier + change, 0)
+    pushing = slope > 0  # No ball pushes on its centre.
+    return update, jnp.where(pushing, jnp.maximum(multiplier + change, 0), 0)

@@ -11,7 +11,7 @@ from optim import checks
 from optim.balls import Ball, frobenius_ball
 from optim.constraints import Constraint, leaf_constraints
 from optim.frank_wolfe import constrained_step, duality_gap, initial_dual
-from optim.moments import Estimate, moment_rule
+from optim.moments import Moments, moment_rule, update_moments
 
 
 class FroFWNAdamState(NamedTuple):
@@ -117,11 +117,11 @@ def fro_fwnadam(
         constraints = leaf_constraints(params, radius, mask, axes)
         steps, mus, nus, duals = [], [], [], []
         for index, (weights, gradient, mu, nu) in enumerate(leaves):
-            estimate, mu, nu = rule.apply(gradient, mu, nu)
-            step, dual = _step(weights, estimate, state.dual[index], rate, constraints[index], ball)
+            moments = update_moments(gradient, mu, nu, rule)
+            step, dual = _step(weights, moments, state.dual[index], rate, constraints[index], ball)
             steps.append(step.astype(jnp.result_type(weights)))
-            mus.append(mu)
-            nus.append(nu)
+            mus.append(moments.mu.astype(mu.dtype))
+            nus.append(moments.nu)
             duals.append(dual)
         return tree.unflatten(steps), FroFWNAdamState(
             count, tree.unflatten(mus), tree.unflatten(nus), tuple(duals) or state.dual
@@ -165,20 +165,20 @@ def frank_wolfe_gap(
 
 def _step(
     weights: jax.Array,
-    estimate: Estimate,
+    moments: Moments,
     dual: Any,
     rate: jax.typing.ArrayLike,
     constraint: Constraint | None,
     ball: Ball,
 ) -> tuple[jax.Array, jax.Array | None]:
     """One leaf's update and next dual variable."""
-    dtype = estimate.scale.dtype
+    dtype = moments.nu.dtype
     rate = jnp.asarray(rate, dtype)
     if constraint is None:
-        return -rate * estimate.momentum / estimate.scale, None
+        return -rate * moments.momentum / moments.scale, None
     update, dual = constrained_step(
         constraint.to_matrices(weights.astype(dtype)),
-        Estimate(*map(constraint.to_matrices, estimate)),
+        moments.map(constraint.to_matrices),
         dual,
         rate=rate,
         radius=jnp.asarray(constraint.radius, dtype),

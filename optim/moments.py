@@ -1,5 +1,6 @@
 """NAdam's moment estimates (Eq. 24 and 25)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -7,13 +8,6 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 _GRADIENT_LIMIT = 1e15  # Its square, and a sum of 1e8 such squares, are finite in float32.
-
-
-class Estimate(NamedTuple):
-    """What NAdam knows of one leaf's gradient. Its plain step is -eta * momentum / scale."""
-
-    momentum: jax.Array  # m~
-    scale: jax.Array  # sqrt(v^) + eps
 
 
 class MomentRule(NamedTuple):
@@ -26,17 +20,41 @@ class MomentRule(NamedTuple):
     gradient_weight: ArrayLike
     nu_weight: ArrayLike
 
-    def apply(
-        self, gradient: jax.Array, mu: jax.Array, nu: jax.Array
-    ) -> tuple[Estimate, jax.Array, jax.Array]:
-        """Folds a gradient into m and v. Returns the estimate, in v's precision, then m and v."""
-        weights = (jnp.asarray(weight, nu.dtype) for weight in self)
-        b1, b2, eps, mu_weight, gradient_weight, nu_weight = weights
-        gradient = jnp.clip(gradient.astype(nu.dtype), -_GRADIENT_LIMIT, _GRADIENT_LIMIT)
-        average = b1 * mu.astype(nu.dtype) + (1 - b1) * gradient
-        nu = b2 * nu + (1 - b2) * gradient**2
-        momentum = mu_weight * average + gradient_weight * gradient
-        return Estimate(momentum, nu_weight * jnp.sqrt(nu) + eps), average.astype(mu.dtype), nu
+
+class Moments(NamedTuple):
+    """What NAdam knows of one leaf's gradient. Its plain step is -eta * momentum / scale."""
+
+    gradient: jax.Array
+    mu: jax.Array
+    nu: jax.Array
+    rule: MomentRule
+
+    @property
+    def momentum(self) -> jax.Array:
+        """m~."""
+        return self.rule.mu_weight * self.mu + self.rule.gradient_weight * self.gradient
+
+    @property
+    def scale(self) -> jax.Array:
+        """sqrt(v^) + eps."""
+        return jnp.sqrt(self.rule.nu_weight * self.nu) + self.rule.eps
+
+    def map(self, view: Callable[[jax.Array], jax.Array]) -> "Moments":
+        """The same moments, with each array rearranged by `view`."""
+        return Moments(view(self.gradient), view(self.mu), view(self.nu), self.rule)
+
+    def afresh(self) -> "Moments":
+        """The same moments, for a second pass that XLA must recompute rather than store."""
+        return self._replace(rule=jax.lax.optimization_barrier(self.rule))
+
+
+def update_moments(gradient: jax.Array, mu: jax.Array, nu: jax.Array, rule: MomentRule) -> Moments:
+    """Folds a gradient into m and v, in v's precision."""
+    rule = MomentRule(*(jnp.asarray(weight, nu.dtype) for weight in rule))
+    gradient = jnp.clip(gradient.astype(nu.dtype), -_GRADIENT_LIMIT, _GRADIENT_LIMIT)
+    mu = rule.b1 * mu.astype(nu.dtype) + (1 - rule.b1) * gradient
+    nu = rule.b2 * nu + (1 - rule.b2) * gradient**2
+    return Moments(gradient, mu, nu, rule)
 
 
 def moment_rule(step: jax.Array, b1: float, b2: float, b1_decay: float, eps: float) -> MomentRule:
@@ -58,5 +76,5 @@ def moment_rule(step: jax.Array, b1: float, b2: float, b1_decay: float, eps: flo
         eps=eps,
         mu_weight=following / (1 - product * following),
         gradient_weight=(1 - now) / (1 - product),
-        nu_weight=jax.lax.rsqrt(1 - b2**t),
+        nu_weight=1 / (1 - b2**t),
     )

@@ -1,7 +1,6 @@
 """The time of one update on 10 million float32 parameters, beside `optax.nadam`.
 
-The balls bind, though the cost does not depend on that. The optimisers take turns, and the
-table gives the median of each one's calls.
+The optimisers take turns, and the table gives the median of each one's calls.
 """
 
 import time
@@ -18,6 +17,13 @@ from optim import fro_fwnadam
 
 LAYOUTS = {"10 of 1,000 x 1,000": (10, 1000, 1000), "1 of 4,000 x 2,500": (1, 4000, 2500)}
 CALLS = 30
+TIGHT, LOOSE = 5.0, 1e4  # The matrices start with norms of 1,000 and 3,200.
+OPTIMISERS = {
+    "NAdam": optax.nadam(0.01),
+    "Adam, projected": projected_adam(0.01, TIGHT),
+    "Balls active": fro_fwnadam(0.01, TIGHT),
+    "Balls inactive": fro_fwnadam(0.01, LOOSE),
+}
 
 
 def make_call(tx: Any, layout: tuple[int, ...], in_place: bool) -> Callable[[], None]:
@@ -47,15 +53,14 @@ def milliseconds(call: Callable[[], None]) -> float:
 
 
 def rows() -> Iterator[list[str]]:
-    optimisers = [optax.nadam(0.01), projected_adam(0.01, 5.0), fro_fwnadam(0.01, 5.0)]
     for in_place in (False, True):
         mode = "with `apply_updates`, donated" if in_place else "`jit(tx.update)`"
         for name, layout in LAYOUTS.items():
-            calls = [make_call(tx, layout, in_place) for tx in optimisers]
+            calls = [make_call(tx, layout, in_place) for tx in OPTIMISERS.values()]
             times = np.median([list(map(milliseconds, calls)) for _ in range(CALLS)], axis=0)
-            yield [mode, name, *(f"{ms:.1f}" for ms in times), f"{times[-1] / times[0]:.1f}"]
+            nadam, *others = times
+            yield [mode, name, f"{nadam:.1f}", *(f"{ms:.1f} ({ms / nadam:.2f}x)" for ms in others)]
 
 
 if __name__ == "__main__":
-    header = ["Call, ms", "Matrices", "NAdam", "Adam, projected", "Fro-FWNAdam", "Over NAdam"]
-    print_table(header, rows())
+    print_table(["Call", "Matrices", *OPTIMISERS], rows())

@@ -105,6 +105,15 @@ def test_mapped_runs_are_independent(transform, plain):
     assert_close(got, jax.tree.map(lambda x: np.stack([x, -x] * 2)[: len(got["bias"])], plain))
 
 
+def test_a_run_can_be_differentiated_by_its_learning_rate():
+    @jax.jit
+    def outcome(rate):
+        return jnp.sin(train(fro_fwnadam(rate, 6.0), steps=2)["kernel"]).sum()
+
+    difference = float(outcome(0.051) - outcome(0.049)) / 0.002
+    assert float(jax.grad(outcome)(0.05)) == pytest.approx(difference, rel=0.01)
+
+
 @pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit])
 @pytest.mark.parametrize(
     "spec", [PartitionSpec("x"), PartitionSpec(None, "x"), PartitionSpec(None, None, "x")]

@@ -46,9 +46,10 @@ def reference(weights, gradients, rate, radius, b1_decay):
 
 
 @pytest.mark.parametrize(("rate", "b1_decay"), [(0.05, 1.0), (0.5, 0.9)])
-def test_each_head_follows_the_dense_rule(rate, b1_decay):
+@pytest.mark.parametrize("shape", [(3, 5, 4), (3, 6, 4)], ids=["plain_sums", "sums_by_runs"])
+def test_each_head_follows_the_dense_rule(rate, b1_decay, shape):
     rng = np.random.default_rng(0)
-    start, gradients = 0.1 * rng.normal(size=(3, 5, 4)), 0.5 + rng.normal(size=(40, 3, 5, 4))
+    start, gradients = 0.1 * rng.normal(size=shape), 0.5 + rng.normal(size=(40, *shape))
 
     tx = optim.fro_fwnadam(rate, 1.0, b1_decay=b1_decay)
     got = run(tx, jnp.asarray(start), lambda _, t: jnp.asarray(gradients)[t], 40)
