@@ -1,7 +1,7 @@
 """Constrained least squares: the relative distance to the exact solution after 2,000 steps.
 
-Each optimiser tries the same learning rates, under a cosine decay, on one problem. The table gives
-its worst error, at the best of those rates, on five other problems.
+Each optimiser tries the same learning rates, under a cosine decay, and the same decays b2 of the
+second moment on one problem. The table gives its worst error, at the best pair, on five others.
 """
 
 import functools
@@ -21,7 +21,8 @@ from benchmarks.optimizer.table import print_table
 
 STEPS = 2000
 RATES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-SEEDS = range(10, 16)  # The first chooses the rate.
+B2S = (0.999, 0.99, 0.9)
+SEEDS = range(10, 16)  # The first chooses the rate and b2.
 ROWS, FEATURES, OUTPUTS = 200, 30, 5
 
 Factory = Callable[..., optax.GradientTransformation]
@@ -65,9 +66,9 @@ def make_problem(
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def final_error(factory: Factory, rate: float, problem: Problem) -> jax.Array:
+def final_error(factory: Factory, rate: float, b2: float, problem: Problem) -> jax.Array:
     """||W - W*|| / ||W*|| after a run from zero."""
-    tx = factory(optax.cosine_decay_schedule(rate, STEPS), problem.radius)
+    tx = factory(optax.cosine_decay_schedule(rate, STEPS), problem.radius, b2=b2)
 
     def step(index: jax.Array, carry: tuple[jax.Array, Any]) -> tuple[jax.Array, Any]:
         weights, state = carry
@@ -81,9 +82,11 @@ def final_error(factory: Factory, rate: float, problem: Problem) -> jax.Array:
 
 
 def tuned_error(factory: Factory, problems: Sequence[Problem]) -> str:
-    """Chooses the rate on the first problem and returns the worst error on the rest."""
-    rate = min(RATES, key=lambda rate: float(final_error(factory, rate, problems[0])))
-    return f"{np.max([final_error(factory, rate, problem) for problem in problems[1:]]):.1e}"
+    """Chooses the rate and b2 on the first problem and returns the worst error on the rest."""
+    first, *rest = problems
+    settings = itertools.product(RATES, B2S)
+    best = min(settings, key=lambda setting: float(final_error(factory, *setting, first)))
+    return f"{np.max([final_error(factory, *best, problem) for problem in rest]):.1e}"
 
 
 def frobenius_rows() -> Iterator[list[str]]:

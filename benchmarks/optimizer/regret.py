@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from benchmarks.optimizer.contenders import CONTENDERS
+from benchmarks.optimizer.contenders import CONSTRAINED, CONTENDERS
 from benchmarks.optimizer.exact import solve_frobenius
 from benchmarks.optimizer.table import print_table
 from optim import inverse_sqrt_schedule
@@ -68,7 +68,7 @@ def average_regret(factory: Callable[..., Any], rate: float, stream: Stream) -> 
 
 def rows() -> Iterator[list[str]]:
     tuning, *streams = (make_stream(seed) for seed in range(6))
-    for name in ("Adam, projected", "Fro-FWNAdam"):  # Regret compares players inside the ball.
+    for name in CONSTRAINED:  # Regret compares players inside the ball.
         factory = CONTENDERS[name]
         rate = min(RATES, key=lambda rate: average_regret(factory, rate, tuning)[-1])
         regret = np.mean([average_regret(factory, rate, stream) for stream in streams], axis=0)

@@ -18,11 +18,17 @@ from benchmarks.optimizer.least_squares import BALLS, final_error, make_problem
 def test_least_squares_reaches_the_exact_solution(fraction, spread, moving):
     for seed in range(3):
         problem = make_problem(seed, fraction, spread, moving)
-        assert final_error(optim.fro_fwnadam, 0.3, problem) < 1e-4
+        assert final_error(optim.fro_fwnadam, 0.3, 0.999, problem) < 1e-4
+
+
+def test_a_shorter_second_moment_follows_a_moving_target_at_a_condition_number_of_1e8():
+    problem = make_problem(0, fraction=2, spread=10_000, moving=True)
+    short, long = (final_error(optim.fro_fwnadam, 0.3, b2, problem) for b2 in (0.9, 0.999))
+    assert short < 1e-3 < long
 
 
 def test_without_the_dual_variable_adam_rests_at_the_wrong_point():
-    assert final_error(projected_adam, 0.3, make_problem(0, 0.5)) > 0.1
+    assert final_error(projected_adam, 0.3, 0.999, make_problem(0, 0.5)) > 0.1
 
 
 @pytest.mark.parametrize(
@@ -30,7 +36,8 @@ def test_without_the_dual_variable_adam_rests_at_the_wrong_point():
 )
 def test_other_balls_approach_the_exact_solution(name, tolerance):
     factory = functools.partial(optim.fro_fwnadam, ball=BALLS[name][0])
-    assert final_error(factory, 1.0, make_problem(0, 0.5, moving=True, ball=name)) < tolerance
+    problem = make_problem(0, 0.5, moving=True, ball=name)
+    assert final_error(factory, 1.0, 0.999, problem) < tolerance
 
 
 @pytest.mark.parametrize("name", BALLS)
