@@ -32,8 +32,13 @@ class Inputs(NamedTuple):
 
 def find_candidates(graph: Graph, additions: int, negatives: int) -> Inputs:
     """Gives each node its `additions` and `negatives` nearest neighbours in feature space."""
+    if len(graph.n_node) != 1:
+        raise ValueError(
+            "AdvSynGNN shares its flips and negatives over all nodes, so it takes one graph, "
+            f"not a batch of {len(graph.n_node)}. Leave out batching and padding."
+        )
     size = graph.pattern.num_receivers
-    nearest, usable = nearest_neighbors(graph.nodes["x"], graph.n_node, max(additions, negatives))
+    nearest, usable = nearest_neighbors(graph.nodes["x"], max(additions, negatives))
     anchors = np.broadcast_to(np.arange(size)[:, None], nearest.shape)
     present = np.asarray(graph.edges["weight"]) != 0
     usable &= ~np.isin(_pair_ids(anchors, nearest, size), _edge_ids(graph)[present])
@@ -55,34 +60,29 @@ def find_candidates(graph: Graph, additions: int, negatives: int) -> Inputs:
     )
 
 
-def nearest_neighbors(x: Features, n_node: jax.Array, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's k most cosine-similar others in its own graph [N, k], the nearest first.
+def nearest_neighbors(x: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's k most cosine-similar others [N, k], the nearest first.
 
     The second result is False where fewer than k have a positive similarity. Time is quadratic
-    in a graph's nodes; memory is not.
+    in the nodes; memory is not.
     """
+    size, count = x.shape[0], min(k, x.shape[0] - 1)
+    nearest, found = np.repeat(np.arange(size)[:, None], k, axis=1), np.zeros((size, k), bool)
+    if count < 1:
+        return nearest, found
     rows = x.to_scipy() if isinstance(x, SparseMatrix) else np.asarray(x, np.float32)
     norms = np.sqrt((rows * rows).sum(axis=1))
     rows = scipy.sparse.diags_array(1 / np.where(norms > 0, norms, 1)) @ rows
-    nearest = np.repeat(np.arange(len(norms))[:, None], k, axis=1)
-    found = np.zeros(nearest.shape, bool)
     # Equal rows would all choose the same few nodes and make hubs of them. Random places on a
-    # circle break such ties evenly.
-    places = np.exp(2j * np.pi * np.random.RandomState(0).rand(len(norms)))
-    places = 3e-2 * np.stack([places.real, places.imag], axis=1).astype(np.float32)
-    sizes = np.asarray(n_node)
-    for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True):
-        count, members = min(k, size - 1), slice(start, start + size)
-        if count < 1:
-            continue
-        others = rows[members].T.tocsr() if scipy.sparse.issparse(rows) else rows[members].T
-        for block in np.array_split(np.arange(size), 1 + int(size) ** 2 // _SIMILARITIES_AT_ONCE):
-            cosine = rows[start + block] @ others
-            cosine = cosine.toarray() if scipy.sparse.issparse(cosine) else cosine
-            cosine[np.arange(len(block)), block] = -np.inf
-            best = _largest(cosine + places[start + block] @ places[members].T, count)
-            nearest[start + block, :count] = start + best
-            found[start + block, :count] = np.take_along_axis(cosine, best, axis=1) > 0
+    # small circle break such ties evenly.
+    angles = 2 * np.pi * np.random.RandomState(0).rand(size)
+    places = 3e-2 * np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
+    for block in np.array_split(np.arange(size), 1 + size**2 // _SIMILARITIES_AT_ONCE):
+        anchors = rows[block].toarray() if isinstance(x, SparseMatrix) else rows[block]
+        cosine = np.ascontiguousarray((rows @ anchors.T).T)
+        cosine[np.arange(len(block)), block] = -np.inf
+        nearest[block, :count] = best = _largest(cosine + places[block] @ places.T, count)
+        found[block, :count] = np.take_along_axis(cosine, best, axis=1) > 0
     return nearest, found
 
 

@@ -31,9 +31,8 @@ def draw_negatives(key: jax.Array, inputs: Inputs, labels: Labels) -> Negatives:
     others = inputs.similar.senders.reshape(size, k)
     shared = ops.edge_dot(inputs.similar, labels.values, labels.values).reshape(size, k)
     hard = inputs.usable & labels.known[:, None] & labels.known[others] & (shared == 0)
-    return Negatives(
-        hard, drawn, near + same_class == 0
-    )  # A self-loop makes an anchor near itself.
+    allowed = near + same_class == 0  # Its self-loop makes an anchor near itself.
+    return Negatives(hard, drawn, allowed)
 
 
 def contrastive_loss(

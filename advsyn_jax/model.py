@@ -71,13 +71,16 @@ class AdvSynGNN(Model):
     @nn.nowrap
     def prepare(self, graph: Graph) -> Inputs:
         additions = self.candidates if self.adversary or self.rectifier else 0
-        return find_candidates(graph, additions, self.hard_negatives if self.contrastive else 0)
+        negatives = self.hard_negatives if self.contrastive else 0
+        return find_candidates(super().prepare(graph), additions, negatives)
 
     @nn.nowrap
     def make_ensemble(self) -> Mixture | None:
         return None if self.ensemble == "off" else Mixture(convex=self.ensemble == "convex")
 
     def setup(self) -> None:
+        if self.samples and not self.adversary:
+            raise ValueError("samples draws graphs from the adversary, which is off. Set it to 0.")
         hops = self.hops if self.multi_scale else 0
         bias_width = _SMALL_WIDTH if self.structural_bias else 0
         self.drop = Dropout(self.dropout)
@@ -228,8 +231,6 @@ class AdvSynGNN(Model):
 
     def _monte_carlo(self, inputs: Inputs, labels: Labels) -> Output:
         """Line 27: averages each predictor's probabilities over perturbed graphs."""
-        if not self.adversary:
-            raise ValueError("samples draws graphs from the adversary, which is off. Set it to 0.")
 
         def add_sample(model: AdvSynGNN, total: jax.Array, _: None) -> tuple[jax.Array, None]:
             sample = model._predict(inputs, model._perturbed(inputs)[0], labels, train=False)

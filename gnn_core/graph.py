@@ -71,6 +71,7 @@ def prepare(graph: jraph.GraphsTuple, *, backend: Backend = "auto") -> Graph:
     num_nodes = int(n_node.sum())
     _check_rows("nodes", graph.nodes, num_nodes)
     _check_rows("edges", graph.edges, len(senders))
+    _check_no_wrapping({"nodes": graph.nodes, "edges": graph.edges, "globals": graph.globals})
 
     order, _ = group(receivers, num_nodes)
     pattern = Pattern.build(receivers[order], senders[order], (num_nodes, num_nodes), backend)
@@ -141,4 +142,15 @@ def _check_rows(name: str, tree: Any, rows: int) -> None:
             raise ValueError(
                 f"{name}{jax.tree_util.keystr(path)} has shape {np.shape(leaf)}, but the graph "
                 f"has {rows} {name}. Give it one row for each."
+            )
+
+
+def _check_no_wrapping(fields: dict[str, Any]) -> None:
+    """JAX cuts 64-bit integers, such as ids and timestamps, to 32 bits without a word."""
+    for path, leaf in jax.tree.leaves_with_path(fields):
+        integers = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "iu"
+        if integers and (leaf.astype(jax.dtypes.canonicalize_dtype(leaf.dtype)) != leaf).any():
+            raise ValueError(
+                f"{jax.tree_util.keystr(path, simple=True, separator='.')} holds integers "
+                "that do not fit 32 bits. Renumber or rescale them."
             )

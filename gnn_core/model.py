@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from gnn_core.graph import Graph
+from gnn_core.ops.checks import pattern_of
 
 
 class Labels(NamedTuple):
@@ -66,7 +67,7 @@ class Ensemble(Protocol):
 
 
 class Model(nn.Module):
-    """A network over a graph with `nodes["x"]` [N, D] and `edges["weight"]` [E].
+    """A network over a graph with `nodes["x"]` [N, D] and `edges["weight"]` [E], or ones.
 
     Call it on what its `prepare` returns. In training it needs a "dropout" random stream.
     """
@@ -79,7 +80,11 @@ class Model(nn.Module):
     @nn.nowrap
     def prepare(self, graph: Graph) -> Any:
         """Adds what the model needs, such as self-loops. Runs once, on the host."""
-        return graph
+        pattern_of(graph)
+        edges = {} if graph.edges is None else graph.edges
+        if not (isinstance(graph.nodes, dict) and "x" in graph.nodes and isinstance(edges, dict)):
+            raise ValueError('Give the graph nodes={"x": ...}, and edges={"weight": ...} or None.')
+        return graph._replace(edges={"weight": jnp.ones(len(graph.senders))} | edges)
 
     @nn.nowrap
     def make_ensemble(self) -> Ensemble | None:

@@ -34,6 +34,9 @@ class Pattern:
     senders: jax.Array  # [E]
     by_receiver: Groups
     by_sender: Groups
+    num_receivers: int = struct.field(pytree_node=False)
+    num_senders: int = struct.field(pytree_node=False)
+    num_edges: int = struct.field(pytree_node=False)
     backend: Backend = struct.field(pytree_node=False)
 
     @classmethod
@@ -51,24 +54,26 @@ class Pattern:
             senders=senders_on_device,
             by_receiver=Groups(_ids(receiver_offsets), senders_on_device, None),
             by_sender=Groups(_ids(sender_offsets), _ids(receivers[order]), _ids(order)),
+            num_receivers=int(shape[0]),
+            num_senders=int(shape[1]),
+            num_edges=len(senders),
             backend=backend,
         )
 
-    @property
-    def num_receivers(self) -> int:
-        return self.by_receiver.offsets.shape[-1] - 1
-
-    @property
-    def num_senders(self) -> int:
-        return self.by_sender.offsets.shape[-1] - 1
-
-    @property
-    def num_edges(self) -> int:
-        return self.senders.shape[-1]
+    def is_whole(self) -> bool:
+        """Whether the arrays still have the shapes and type that `build` gave them."""
+        rows = [(self.by_receiver, self.num_receivers), (self.by_sender, self.num_senders)]
+        per_edge = jax.tree.leaves((self.receivers, self.senders, [g[1:] for g, _ in rows]))
+        return (
+            all(groups.offsets.shape == (size + 1,) for groups, size in rows)
+            and all(ids.shape == (self.num_edges,) for ids in per_edge)
+            and all(ids.dtype == np.int32 for ids in jax.tree.leaves(self))
+        )
 
     def reverse(self) -> Pattern:
         """The transposed pattern: the same edges in the same order, each turned around."""
-        return Pattern(self.senders, self.receivers, self.by_sender, self.by_receiver, self.backend)
+        ends = self.senders, self.receivers, self.by_sender, self.by_receiver
+        return Pattern(*ends, self.num_senders, self.num_receivers, self.num_edges, self.backend)
 
 
 @struct.dataclass

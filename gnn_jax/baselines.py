@@ -59,7 +59,7 @@ class GCN(Stack):
 
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
-        return add_self_loops(graph)
+        return add_self_loops(super().prepare(graph))
 
     def layer(self, graph: Graph, x: Features, width: int, last: bool, train: bool) -> jax.Array:
         weights = ops.normalize(graph, graph.edges["weight"])
@@ -82,7 +82,7 @@ class GAT(Stack):
 
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
-        return add_self_loops(graph)
+        return add_self_loops(super().prepare(graph))
 
     def activate(self, x: jax.Array) -> jax.Array:
         return nn.elu(x)

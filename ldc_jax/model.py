@@ -36,6 +36,7 @@ class LDCGAT(Model):
 
     @nn.nowrap
     def prepare(self, graph: Graph) -> Graph:
+        graph = super().prepare(graph)
         return add_self_loops(graph) if self.self_loops else graph
 
     @nn.compact

@@ -13,8 +13,12 @@ from gnn_core.ops.products import edge_dot, spmm, sum_edges
 def inverse_degree(graph: Edges, weights: jax.Array, power: float = 1.0) -> jax.Array:
     """Each node's total incoming weight to the power `-power` [N]. Zero for an isolated node."""
     check_shape("weights", weights, (pattern_of(graph).num_edges,))
-    degree = sum_edges(graph, jnp.where(weights < 0, -weights, weights))
-    return (degree != 0) * jnp.where(degree != 0, degree, 1) ** -power
+
+    def invert(weights: jax.Array) -> jax.Array:
+        degree = sum_edges(graph, jnp.where(weights < 0, -weights, weights))
+        return (degree != 0) * jnp.where(degree != 0, degree, 1) ** -power
+
+    return widened(invert, weights)
 
 
 def normalize(graph: Edges, weights: jax.Array) -> jax.Array:
@@ -24,15 +28,19 @@ def normalize(graph: Edges, weights: jax.Array) -> jax.Array:
     most one on directed graphs too.
     """
     pattern = pattern_of(graph)
-    incoming = inverse_degree(pattern, weights, 0.5)
-    outgoing = inverse_degree(pattern.reverse(), weights, 0.5)
-    return weights * edge_dot(pattern, outgoing[:, None], incoming[:, None])
+
+    def scale(weights: jax.Array) -> jax.Array:
+        incoming = inverse_degree(pattern, weights, 0.5)
+        outgoing = inverse_degree(pattern.reverse(), weights, 0.5)
+        return weights * edge_dot(pattern, outgoing[:, None], incoming[:, None])
+
+    return widened(scale, weights)
 
 
 def neighbor_mean(graph: Edges, weights: jax.Array, x: jax.Array) -> jax.Array:
     """The mean of each node's senders' x [N, D], with weights [E]. Zero for an isolated node."""
     check_shape("x", x, (pattern_of(graph).num_senders, "D"))
-    return spmm(graph, weights, x) * inverse_degree(graph, weights)[:, None]
+    return widened(lambda w, x: spmm(graph, w, x) * inverse_degree(graph, w)[:, None], weights, x)
 
 
 def pool(graph: Graph, x: jax.Array, reduction: Literal["sum", "mean", "max"] = "sum") -> jax.Array:

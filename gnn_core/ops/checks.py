@@ -20,10 +20,10 @@ def pattern_of(graph: Edges) -> Pattern:
             "the GraphsTuple, and again after batching it or changing its edges."
         )
     pattern = graph.pattern if isinstance(graph, Graph) else graph
-    if any(ids.ndim != 1 or ids.dtype != jnp.int32 for ids in jax.tree.leaves(pattern)):
+    if not pattern.is_whole():
         raise ValueError(
-            "The graph's index is stacked or was altered. Use vmap, pmap or shard_map over "
-            "stacked graphs, and pass one graph to the operation."
+            "The graph's index was stacked, split or altered. Prepare each device's graph on its "
+            "own, stack them, and pass one at a time through vmap, pmap or shard_map."
         )
     return pattern
 

@@ -34,7 +34,7 @@ def spectral_norm(graph: Edges, weights: jax.Array, *, steps: int = 10) -> Spect
 
     def iterate(v: jax.Array, _: None) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
         image = spmm(pattern.reverse(), weights / unit, spmm(pattern, weights / unit, v))
-        below = (v * image).sum() / (v * v).sum()
+        below = (v * image).sum() / jnp.maximum((v * v).sum(), _FLOOR)
         above = jnp.max(image / v, initial=0)
         return image / jnp.max(image, initial=_FLOOR) + _FLOOR, (below, above)
 

@@ -72,6 +72,7 @@ _UNREADABLE = (
     AttributeError,
     EOFError,
     LookupError,
+    RuntimeError,
     TypeError,
     ValueError,
     pickle.UnpicklingError,
@@ -90,6 +91,9 @@ def load(name: str, data_dir: Path, split: int = 0) -> Dataset:
         raise UserError(f"data.split is {split}, but {name} has {choices}.")
     paths = [data_dir / source.folder / file for file in source.files]
     download.fetch(source.url, paths, CHECKSUMS)
+    for path in paths:  # A file that was changed on purpose is the user's to train on.
+        if not download.matches(path, CHECKSUMS.get(path.name)):
+            print(f"Note: {path} is not the published file. Remove it to download that one.")
     try:
         return source.read(paths, split)
     except _UNREADABLE as error:

@@ -29,15 +29,20 @@ def fetch(url: str, paths: Sequence[Path], checksums: Mapping[str, str]) -> None
         ) from error
 
 
+def matches(path: Path, checksum: str | None) -> bool:
+    """Whether a file has this SHA-256. True if none is known."""
+    return checksum is None or checksum == hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def _download(url: str, path: Path, checksum: str | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path) as partial, partial.open("w+b") as file:
+    with atomic(path) as partial:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             size = response.length
-            with tqdm.wrapattr(response, "read", size, desc=path.name, disable=None) as reader:
+            progress = tqdm.wrapattr(response, "read", size, desc=path.name, disable=None)
+            with progress as reader, partial.open("wb") as file:
                 shutil.copyfileobj(reader, file)
-        if size not in (None, file.tell()):
-            raise OSError(f"{path.name} was cut off after {file.tell():,} of {size:,} bytes")
-        file.seek(0)
-        if checksum not in (None, hashlib.file_digest(file, "sha256").hexdigest()):
+        if size not in (None, received := partial.stat().st_size):
+            raise OSError(f"{path.name} was cut off after {received:,} of {size:,} bytes")
+        if not matches(partial, checksum):
             raise OSError(f"{path.name} does not have the published checksum")

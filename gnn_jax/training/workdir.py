@@ -17,7 +17,8 @@ from gnn_jax.training.loop import Progress
 FORMAT_VERSION = 1
 # Settings that say how long to train or how often to save, and not what a step computes.
 ADJUSTABLE = ("train.steps", "train.patience", "train.checkpoint_seconds")
-_CONTENTS = ("checkpoints", "history.jsonl", "metrics.json", "predictions.csv", "tensorboard")
+_RESULTS = ("metrics.json", "predictions.csv")
+_CONTENTS = (*_RESULTS, "checkpoints", "history.jsonl", "tensorboard")
 
 
 class Workdir:
@@ -95,7 +96,7 @@ def _check_same_run(manifest: Path, settings: dict[str, Any], fingerprint: str) 
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{manifest} is damaged ({error}). Use another --workdir.") from error
     steps = [int(step.name) for step in path.glob("checkpoints/[0-9]*") if step.name.isdigit()]
-    if not steps:
+    if not steps and not any((path / name).exists() for name in _RESULTS):
         return  # Nothing was trained, so nothing can be lost.
     if changes := [
         f"\n  {name}: {saved[name]} there, {value} now"
@@ -108,7 +109,7 @@ def _check_same_run(manifest: Path, settings: dict[str, Any], fingerprint: str) 
         )
     if saved_fingerprint != fingerprint:
         raise UserError(f"The run in {path} was trained on other data. Use another --workdir.")
-    if settings["train.steps"] < max(steps):
+    if settings["train.steps"] < max(steps, default=0):
         raise UserError(
             f"train.steps is {settings['train.steps']}, but the run in {path} has taken "
             f"{max(steps)} steps. Raise it, or use another --workdir."

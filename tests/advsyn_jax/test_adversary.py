@@ -66,7 +66,9 @@ def test_the_critic_learns_to_favour_the_observed_graph_from_any_start(inputs):
 
     def objective(params, key):
         fake = adversary.perturb(inputs, adversary.sample_flips(key, inputs, p))
-        distance, penalty = adversary.critic_losses(key, inputs, module.apply(params, graph, x), fake)
+        distance, penalty = adversary.critic_losses(
+            key, inputs, module.apply(params, graph, x), fake
+        )
         return distance.mean + 10 * penalty.mean, distance.mean
 
     def step(carry, key):

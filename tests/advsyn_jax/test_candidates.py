@@ -1,11 +1,10 @@
-import jraph
 import numpy as np
 import pytest
 import scipy.sparse
 
 from advsyn_jax.candidates import find_candidates, nearest_neighbors
-from gnn_core import SparseMatrix, prepare
-from tests.helpers import assert_close, dense, graphs_tuple, normal
+from gnn_core import SparseMatrix
+from tests.helpers import assert_close, dense, normal, tiny_graph
 
 
 def cosines(x):
@@ -17,7 +16,7 @@ def cosines(x):
 def test_nearest_neighbors_are_the_most_similar(sparse):
     x = normal(0, 50, 8) * (normal(1, 50, 8) > -0.5)
     features = SparseMatrix.from_scipy(scipy.sparse.csr_array(x)) if sparse else x
-    nearest, found = nearest_neighbors(features, np.array([50]), 3)
+    nearest, found = nearest_neighbors(features, 3)
     assert found.all()
     best = -np.sort(-cosines(x), axis=1)[:, :3]
     assert_close(np.take_along_axis(cosines(x), nearest, axis=1), best, tolerance=2e-3)
@@ -25,7 +24,7 @@ def test_nearest_neighbors_are_the_most_similar(sparse):
 
 def test_equal_rows_make_no_hubs_and_empty_rows_have_no_neighbours():
     x = np.r_[np.ones((300, 2)), np.zeros((5, 2))]
-    nearest, found = nearest_neighbors(x, np.array([305]), 5)
+    nearest, found = nearest_neighbors(x, 5)
     assert np.bincount(nearest[found]).max() < 15
     assert found[:300].all()
     assert not found[300:].any()
@@ -35,7 +34,7 @@ def test_candidates_are_absent_symmetric_pairs_of_similar_nodes(dataset, inputs)
     observed = dataset.adjacency().toarray()
     assert_close(dense(inputs.graph), observed + np.eye(60))
     near = np.zeros((60, 60), bool)
-    np.put_along_axis(near, nearest_neighbors(dataset.features, [60], 5)[0], True, axis=1)
+    np.put_along_axis(near, nearest_neighbors(dataset.features, 5)[0], True, axis=1)
     np.testing.assert_array_equal(
         dense(inputs.graph, inputs.addable * 1), (near | near.T) & ~observed
     )
@@ -43,7 +42,6 @@ def test_candidates_are_absent_symmetric_pairs_of_similar_nodes(dataset, inputs)
     np.testing.assert_array_equal(pairs, pairs.T)
 
 
-def test_candidates_stay_within_each_graph_of_a_batch():
-    parts = [graphs_tuple([0], [0], size, x=np.ones((size, 2), np.float32)) for size in (3, 1, 2)]
-    inputs = find_candidates(prepare(jraph.batch(parts)), additions=5, negatives=4)
-    np.testing.assert_array_equal(inputs.graph.n_edge, [9, 1, 4])
+def test_a_batch_or_padding_is_refused():
+    with pytest.raises(ValueError, match="one graph"):
+        find_candidates(tiny_graph("padded"), additions=5, negatives=4)

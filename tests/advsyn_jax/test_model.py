@@ -112,10 +112,10 @@ def test_monte_carlo_averages_over_perturbed_graphs(full, labels):
     "make",
     [
         lambda: tiny_graph("no_edges"),
-        lambda: tiny_graph("padded"),
+        lambda: tiny_graph("masked_row"),
         lambda: prepare(graphs_tuple([], [], 1, x=normal(0, 1, 5))),
     ],
-    ids=["no_edges", "padded", "one_node"],
+    ids=["no_edges", "masked_row", "one_node"],
 )
 def test_awkward_graphs_train(make, labels):
     model, inputs, params = build(make())

@@ -37,6 +37,7 @@ def test_a_prepared_graph_is_still_a_graphs_tuple():
         ({"n_node": np.array([3, 1])}, "one count for every graph"),
         ({"n_node": np.array([1, 2]), "n_edge": np.array([1, 1])}, "that edge's graph"),
         ({"nodes": {"x": np.zeros((4, 2))}}, "has 3 nodes"),
+        ({"nodes": {"id": np.arange(3) + 2**33}}, "nodes.id holds integers"),
         ({"edges": np.zeros(3)}, "has 2 edges"),
         ({"n_node": np.array([2**31])}, "32-bit"),
     ],

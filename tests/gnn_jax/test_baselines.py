@@ -73,3 +73,10 @@ def test_two_layers_match_the_textbook(model, layer):
 
     params = random_params(model, inputs)
     assert_matches(lambda p: model.apply({"params": p}, inputs).scores, reference, params)
+
+
+def test_edges_weigh_one_unless_told_otherwise():
+    graph = tiny_graph()
+    assert baselines.GCN(3).prepare(graph._replace(edges=None)).edges["weight"].tolist() == [1] * 23
+    with pytest.raises(ValueError, match="Give the graph nodes"):
+        baselines.GCN(3).prepare(graph._replace(nodes=graph.nodes["x"]))

@@ -89,6 +89,12 @@ def test_another_config_other_data_or_fewer_steps_are_refused(train):
     assert contents() == before
 
 
+def test_results_are_protected_even_without_their_checkpoints(train):
+    train()
+    shutil.rmtree("run/checkpoints")
+    assert "seed: 0 there, 1 now" in train("--config.seed=1")[1]
+
+
 def test_a_users_own_files_are_not_overwritten(train):
     pathlib.Path("run").mkdir()
     pathlib.Path("run/predictions.csv").write_text("mine")
@@ -134,13 +140,14 @@ def test_without_test_labels_the_test_score_is_null(train):
     ("flag", "model", "message"),
     [
         ("--config.gat.heads=7", "gat", "7 heads cannot share"),
+        ("--config.advsyn.samples=2 --config.advsyn.adversary=false", "advsyn", "which is off"),
         ("--config.data.split=10", "gcn", "splits 0 to 9"),
         ("--config=texsa", "gcn", "neither a file nor a shipped recipe"),
         ("--workdir=data/heterophilous-graphs/texas.npz", "gcn", "File exists"),
     ],
 )
 def test_mistakes_end_in_a_message(train, flag, model, message):
-    status, error = train(flag, model=model)
+    status, error = train(*flag.split(), model=model)
     assert status == 1
     assert message in error
 

@@ -20,9 +20,8 @@ def relabelled(dataset, nodes, labels):
 @pytest.mark.parametrize("model", METHODS)
 def test_changing_the_test_labels_changes_no_prediction(model):
     dataset, config = tiny_dataset(), load_config("demo", {"model": model, "train.steps": "30"})
-    scrambled = relabelled(
-        dataset, dataset.splits["test"], np.arange(60) % 7 - 1
-    )  # New classes too.
+    other_classes = np.arange(60) % 7 - 1  # With new ones, and missing labels.
+    scrambled = relabelled(dataset, dataset.splits["test"], other_classes)
     predictions, scores = [], []
     for each in (dataset, scrambled):
         experiment = Experiment(config, each)

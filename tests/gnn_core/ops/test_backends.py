@@ -6,6 +6,7 @@ import re
 
 import jax
 import jax.numpy as jnp
+import jraph
 import numpy as np
 import pytest
 from jax.sharding import AxisType, PartitionSpec
@@ -113,6 +114,19 @@ def test_stacked_graphs_need_a_transformation(four_graphs):
     (weights, x, graphs), _ = four_graphs
     with pytest.raises(ValueError, match="stacked"):
         ops.spmm(graphs, weights[0], x[0])
+
+
+def test_one_graph_cannot_be_cut_across_devices():
+    parts = [graphs_tuple([0] * 8, [0] * 8, size) for size in (2, 2, 2, 1)]
+    split = PartitionSpec("d")
+
+    def on_shard(graph):
+        return ops.spmm(graph, jnp.ones(8), jnp.ones((1, 1)))
+
+    with pytest.raises(ValueError, match="split"):
+        jax.shard_map(on_shard, mesh=four_devices(), in_specs=split, out_specs=split)(
+            prepare(jraph.batch_np(parts))
+        )
 
 
 def test_devices_may_call_at_once_and_get_the_same_bits():

@@ -93,6 +93,16 @@ def test_bfloat16_accumulates_in_float32(backend):
     assert out[0, 0] == 1000
 
 
+@pytest.mark.parametrize("dtype", [jnp.float16, bool])
+def test_means_of_narrow_types_do_not_overflow(dtype):
+    star, ones = (
+        prepare(graphs_tuple(np.ones(70_000), np.zeros(70_000), 2)),
+        jnp.ones(70_000, dtype),
+    )
+    assert ops.neighbor_mean(star, ones, jnp.full((2, 1), 10, jnp.float16))[0, 0] == 10
+    assert ops.normalize(star, ones)[0] == pytest.approx(1 / 70_000, rel=0.01)
+
+
 def test_float64_keeps_its_precision():
     graph, x = tiny_graph(), np.random.default_rng(0).normal(size=(NODES, 3))
     with jax.enable_x64():

@@ -66,8 +66,9 @@ def write_planetoid(folder, **replaced):
     return folder
 
 
-def test_planetoid(tmp_path):
+def test_planetoid(tmp_path, capsys):
     dataset = data.load("cora", write_planetoid(tmp_path))
+    assert "ind.cora.ally is not the published file" in capsys.readouterr().out
     assert dataset.features.toarray()[:, 0].tolist() == [1, 2, 3, 0, 5]
     assert dataset.labels.tolist() == [0, 1, 0, -1, 1]
     assert [np.flatnonzero(mask).tolist() for mask in dataset.splits.values()] == [[0], [1], [2, 4]]
