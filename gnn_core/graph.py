@@ -118,7 +118,7 @@ def _integers(name: str, values: Any) -> np.ndarray:
         raise ValueError(
             f"{name} has shape {array.shape} and type {array.dtype}. Pass a vector of integers."
         )
-    return array.astype(np.int64)
+    return array.astype(np.int64, copy=False)
 
 
 def _edge_ends(name: str, values: Any, n_node: np.ndarray, n_edge: np.ndarray) -> np.ndarray:
@@ -126,14 +126,17 @@ def _edge_ends(name: str, values: Any, n_node: np.ndarray, n_edge: np.ndarray) -
     ids = _integers(name, values)
     if len(ids) != n_edge.sum():
         raise ValueError(f"{name} has {len(ids)} entries, but n_edge adds up to {n_edge.sum()}.")
-    stop = np.repeat(np.cumsum(n_node), n_edge)
-    start = stop - np.repeat(n_node, n_edge)
-    for edge in np.flatnonzero((ids < start) | (ids >= stop))[:1]:
+    stop, first_edge = np.cumsum(n_node), np.cumsum(n_edge) - n_edge
+    start, used = stop - n_node, np.flatnonzero(n_edge)
+    lowest, highest = (f.reduceat(ids, first_edge[used]) for f in (np.minimum, np.maximum))
+    for g in used[(lowest < start[used]) | (highest >= stop[used])][:1]:
+        own = ids[first_edge[g] :]
+        edge = first_edge[g] + np.argmax((own < start[g]) | (own >= stop[g]))
         raise ValueError(
             f"{name}[{edge}] is {ids[edge]}, but the nodes of that edge's graph are "
-            f"{start[edge]} to {stop[edge] - 1}. Number the nodes from 0 and check n_node."
+            f"{start[g]} to {stop[g] - 1}. Number the nodes from 0 and check n_node."
         )
-    return ids
+    return ids.astype(np.int32)
 
 
 def _check_rows(name: str, tree: Any, rows: int) -> None:

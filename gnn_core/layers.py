@@ -64,10 +64,11 @@ class GraphAttention(nn.Module):
         per_head = nn.initializers.glorot_uniform(batch_axis=0)
         kernel = self.param("head_kernels", per_head, (self.heads, x.shape[1], self.width))
         values = matmul(x, kernel.swapaxes(0, 1))
-        sender_scores, receiver_scores = (
-            (values * self.param(end, per_head, (self.heads, self.width, 1))[..., 0]).sum(-1)
+        vectors = [
+            self.param(end, per_head, (self.heads, self.width, 1))[..., 0]
             for end in ("sender", "receiver")
-        )
+        ]
+        sender_scores, receiver_scores = head_scores(values, vectors)
         attended = ops.gat_attention(
             graph,
             sender_scores,
@@ -78,6 +79,17 @@ class GraphAttention(nn.Module):
             key=self.make_rng("dropout") if train else None,
         )
         return attended, values
+
+
+def head_scores(values: jax.Array, vectors: list[jax.Array]) -> list[jax.Array]:
+    """Each head's dot product [N, H] of values [N, H, D] with each of the vectors [H, D].
+
+    As one product with a block-diagonal matrix, XLA needs no second copy of the values.
+    """
+    size, heads, width = values.shape
+    blocks = jnp.stack(vectors, axis=-1)[..., None] * jnp.eye(heads)[:, None, None]
+    scores = values.reshape(size, heads * width) @ blocks.reshape(heads * width, -1)
+    return jnp.split(scores, len(vectors), axis=1)
 
 
 def head_width(width: int, heads: int) -> int:

@@ -110,10 +110,11 @@ def group(ids: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
             f"{size:,} nodes and {len(ids):,} edges do not fit 32-bit ids. Split the graph."
         )
     incidence = scipy.sparse.csc_array(
-        (np.ones(len(ids), bool), ids, np.arange(len(ids) + 1)), shape=(size, len(ids))
+        (np.ones(len(ids), bool), ids, np.arange(len(ids) + 1, dtype=np.int32)),
+        shape=(size, len(ids)),
     ).tocsr()
     return incidence.indices, incidence.indptr
 
 
 def _ids(array: np.ndarray) -> jax.Array:
-    return jax.device_put(array.astype(np.int32))
+    return jax.device_put(array.astype(np.int32, copy=False))

@@ -14,7 +14,7 @@ import sys
 import numpy as np
 
 from benchmarks.layers import problem
-from benchmarks.layers.timing import LIBRARIES, in_new_process
+from benchmarks.layers.timing import LIBRARIES, measure_all
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
     print("| --- " * (len(LIBRARIES) + 3) + "|")
     for op in arguments.ops:
         for size in arguments.sizes:
-            ours, *others = results = [in_new_process(name, op, size) for name in LIBRARIES]
+            ours, *others = results = measure_all(op, size)
             for other in others:
                 for name, want in other.samples.items():
                     error = np.linalg.norm(ours.samples[name] - want) / np.linalg.norm(want)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import jraph
 import numpy as np
 
 from benchmarks.layers.problem import Problem
 from gnn_core import ops, prepare
+from gnn_core.layers import head_scores
 
 Step = Callable[[], dict[str, Any]]
 
@@ -40,7 +40,8 @@ class _Jraph:
 
 
 def build(library: str, problem: Problem) -> Step:
-    nodes, heads, width = problem.cotangent.shape
+    # The step keeps no reference to `problem`, whose arrays it has copied to the device.
+    op, (nodes, heads, width) = problem.op, problem.cotangent.shape
     counts = np.array([nodes]), np.array([len(problem.senders)])
     graph = jraph.GraphsTuple(None, None, problem.receivers, problem.senders, None, *counts)
     graph, operations = (prepare(graph), ops) if library == "gnn-jax" else (graph, _Jraph)
@@ -50,10 +51,10 @@ def build(library: str, problem: Problem) -> Step:
             return (p["x"] @ p[name]).reshape(nodes, heads, width)
 
         v = project("value")
-        if problem.op == "gat_attention":
-            scores = (jnp.einsum("nhd,hd->nh", v, p[end]) for end in ("sender", "receiver"))
+        if op == "gat_attention":
+            scores = head_scores(v, [p["sender"], p["receiver"]])
             return operations.gat_attention(graph, *scores, v)
-        if problem.op == "dot_attention":
+        if op == "dot_attention":
             return operations.dot_attention(graph, project("query"), project("key"), v, p["edge"])
         return operations.spmm(graph, p["edge"], v)
 

@@ -96,7 +96,10 @@ def build(library: str, problem: Problem) -> Callable[[], dict[str, Any]]:
 
         v = project("value")
         if problem.op == "gat_attention":
-            scores = [(v * p[end]).sum(-1, keepdim=True) for end in ("sender", "receiver")]
+            # The block-diagonal product of gnn_core.layers.head_scores.
+            vectors = torch.stack([p["sender"], p["receiver"]], dim=-1)
+            blocks = vectors[..., None] * torch.eye(heads)[:, None, None]
+            scores = (v.flatten(1) @ blocks.view(-1, 2 * heads)).unsqueeze(-1).chunk(2, dim=1)
             return graph.spmm(graph.softmax(leaky_relu(graph.add(*scores), 0.2)), v)
         if problem.op == "dot_attention":
             dots = graph.dot(project("key"), project("query")) * width**-0.5

@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     cotangent: np.ndarray  # [N, H, D]
 
 
-def make(op: str, nodes: int, edges: int, heads: int, width: int) -> Problem:
+def write(path: str, op: str, nodes: int, edges: int, heads: int, width: int) -> None:
     """Distinct edges with power-law degrees, a self-loop on each node, and shuffled node ids."""
     rng = np.random.default_rng(0)
     popularity = rng.permutation((np.arange(nodes) + 10.0) ** -0.6)
@@ -47,4 +47,12 @@ def make(op: str, nodes: int, edges: int, heads: int, width: int) -> Problem:
         params |= {end: normal(heads, width, scale=width**-0.5) for end in ("sender", "receiver")}
     else:
         params["edge"] = normal(edges)
-    return Problem(op, senders, receivers, params, normal(nodes, heads, width))
+    ends = {"senders": senders, "receivers": receivers}
+    np.savez(path, **ends, **params, cotangent=normal(nodes, heads, width))
+
+
+def read(path: str, op: str) -> Problem:
+    with np.load(path) as file:
+        arrays = dict(file)
+    senders, receivers, cotangent = map(arrays.pop, ("senders", "receivers", "cotangent"))
+    return Problem(op, senders, receivers, arrays, cotangent)

@@ -6,6 +6,7 @@ import multiprocessing
 import resource
 import statistics
 import sys
+import tempfile
 import time
 from typing import NamedTuple
 
@@ -29,9 +30,9 @@ class Result(NamedTuple):
     samples: dict[str, np.ndarray]  # The start of the output and of each gradient.
 
 
-def measure(library: str, op: str, size: str) -> Result:
+def measure(library: str, op: str, path: str) -> Result:
     module = importlib.import_module(f"benchmarks.layers.{LIBRARIES[library]}")
-    step = module.build(library, problem.make(op, *problem.SIZES[size]))
+    step = module.build(library, problem.read(path, op))
     samples = {name: np.asarray(x).ravel()[:10_000].copy() for name, x in step().items()}
     step()
     times: list[float] = []
@@ -45,6 +46,11 @@ def measure(library: str, op: str, size: str) -> Result:
     return Result(1e3 * statistics.median(times), peak, samples)
 
 
-def in_new_process(library: str, op: str, size: str) -> Result:
-    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, library, op, size).result()
+def measure_all(op: str, size: str) -> list[Result]:
+    """The problem is made in a process of its own too, or it would count towards the peaks."""
+    spawn = multiprocessing.get_context("spawn")
+    pool = concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1)
+    with pool, tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/problem.npz"
+        pool.submit(problem.write, path, op, *problem.SIZES[size]).result()
+        return [pool.submit(measure, library, op, path).result() for library in LIBRARIES]

@@ -65,9 +65,14 @@ def attention_gradient(
     summary = jnp.stack([peaks, scales, (d_out * out).sum(-1)], axis=1).reshape(-1, heads, 1)
     buffers = [*_attention_buffers(scoring, inputs), summary, d_out]
     d_weights_shape = None if inputs.weights is None else (edges, 1, 1)
-    shapes = [inputs.keys.shape, inputs.values.shape, (edges, heads, 1), d_weights_shape]
-    d_keys, d_values, d_scores, d_weights = launch(
-        kernels.attention_gradient, pattern.by_sender, buffers, shapes
+    shapes = [inputs.values.shape, inputs.keys.shape, (edges, heads, 1), d_weights_shape]
+    # The values' gradient replaces them, except in a GAT, whose scores' gradients still need them.
+    d_values, d_keys, d_scores, d_weights = launch(
+        kernels.attention_gradient,
+        pattern.by_sender,
+        buffers,
+        shapes,
+        overwrite=None if scoring.additive else 2,
     )
     d_scores, d_bias = d_scores[..., 0], None
     if inputs.bias is not None:  # Only dot products have a bias, and their slope is the gain.

@@ -127,7 +127,7 @@ def attention_gradient(
     queries: Rows, keys: Rows, values: Rows,
     bias: Rows | None, weights: Rows | None, kept: Rows | None, gain: Rows, additive: Rows | None,
     summary: Rows, d_out: Rows,
-    d_keys: Rows, d_values: Rows, d_scores: Rows, d_weights: Rows | None,
+    d_values: Rows, d_keys: Rows, d_scores: Rows, d_weights: Rows | None,
 ) -> None:  # fmt: skip
     """One pass over each sender's edges, recomputing their attention from the row summaries.
 

@@ -27,14 +27,22 @@ def launch(
     groups: Groups,
     inputs: Sequence[jax.Array | None],
     outputs: Sequence[Shape | None],
+    overwrite: int | None = None,
 ) -> list[Any]:
-    """Runs `kernel` over all rows of `groups`. Its buffers are float32 [_, H, D], or None."""
+    """Runs `kernel` over all rows of `groups`. Its buffers are float32 [_, H, D], or None.
+
+    The first output may take the memory of `inputs[overwrite]`. The kernel must then read each
+    row of that input only before it writes the same row.
+    """
     operands = [*groups, *inputs]
     shapes = [None if x is None else x.shape for x in operands] + list(outputs)
     with _lock:  # XLA refuses a name that two threads register.
         target = _compile(kernel, tuple(shape and shape[1:] for shape in shapes))
     results = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in outputs if shape]
-    call = jax.ffi.ffi_call(target, results, vmap_method="sequential")
+    aliases = {}
+    if overwrite is not None:
+        aliases[sum(x is not None for x in operands[: len(groups) + overwrite])] = 0
+    call = jax.ffi.ffi_call(target, results, vmap_method="sequential", input_output_aliases=aliases)
     computed = iter(varying.like(call(*(x for x in operands if x is not None)), operands))
     return [next(computed) if shape else None for shape in outputs]
 

@@ -50,6 +50,19 @@ def test_dot_attention(graph):
     assert_matches(sparse, reference, graph.edges["weight"], bias, QUERIES, KEYS, VALUES)
 
 
+def test_one_array_can_be_queries_keys_and_values():
+    graph = tiny_graph()
+
+    def reference(x):
+        return dense_attention(dense(graph, jnp.ones(16)), jnp.einsum("ihk,jhk->ijh", x, x) / 2, x)
+
+    assert_matches(
+        lambda x: ops.dot_attention(graph, *[jnp.tanh(x)] * 3),
+        lambda x: reference(jnp.tanh(x)),
+        KEYS,
+    )
+
+
 def test_edge_softmax(graph):
     def reference(logits, weights):
         shares = dense(graph, weights * jnp.exp(logits))
