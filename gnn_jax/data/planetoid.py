@@ -50,6 +50,8 @@ def read(paths: list[Path], split: int) -> Dataset:
     """Reads the files of `PARTS`. There is one split."""
     train_y, other_x, other_y, test_x, test_y, neighbors = map(_unpickle, paths[:-1])
     test_ids = np.loadtxt(paths[-1], dtype=np.int64, ndmin=1)
+    if len(test_ids) != len(test_y):
+        raise ValueError(f"{paths[-1].name} lists {len(test_ids)} of {len(test_y)} test nodes")
     # The test rows are stored out of order, and Citeseer has ids among them with no row at all.
     ids = np.concatenate([np.arange(len(other_y)), test_ids])
     size = ids.max() + 1

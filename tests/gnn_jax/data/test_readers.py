@@ -75,6 +75,12 @@ def test_planetoid(tmp_path, capsys):
     assert np.argwhere(dense(dataset.graph()) == 1).tolist() == [[0, 1], [1, 0], [2, 4], [4, 2]]
 
 
+def test_a_cut_list_of_test_nodes_is_named(tmp_path):
+    (write_planetoid(tmp_path) / "planetoid" / "ind.cora.test.index").write_text("4\n")
+    with pytest.raises(UserError, match="lists 1 of 2 test nodes"):
+        data.load("cora", tmp_path)
+
+
 def test_a_pickle_cannot_run_code(tmp_path):
     class MakesAFolder:
         def __reduce__(self):
