@@ -86,7 +86,7 @@ class SparseMatrix:
     @classmethod
     def from_scipy(cls, matrix: scipy.sparse.sparray, backend: Backend = "auto") -> SparseMatrix:
         """Indexes a SciPy sparse matrix, as float32."""
-        rows = scipy.sparse.csr_array(matrix)
+        rows = scipy.sparse.csr_array(matrix, copy=True)  # The index may share its memory.
         rows.check_format(full_check=True)
         entries = rows.tocoo()
         pattern = Pattern.build(entries.row, entries.col, entries.shape, backend)
