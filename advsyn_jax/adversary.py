@@ -10,6 +10,7 @@ from advsyn_jax.candidates import Inputs
 from gnn_core import Graph, ops, random
 from gnn_core.layers import Features, Linear
 from gnn_core.model import Loss
+from gnn_core.ops import varying
 
 _LARGEST_SHARE = 0.9  # Of the edges, or of the candidates, that any budget may flip.
 
@@ -98,7 +99,7 @@ def _spend(logits: jax.Array, eligible: jax.Array, budget: jax.Array) -> jax.Arr
         return shift - jnp.sign(spent(fixed, shift).sum() - share * count) * reach * 0.5**step
 
     reach = jnp.abs(fixed).max(initial=0)  # The shift is within this of the share's own logit.
-    shift = jax.lax.fori_loop(1, 11, bisect, jax.scipy.special.logit(share) + 0 * reach)
+    shift = jax.lax.fori_loop(1, 11, bisect, varying.like(jax.scipy.special.logit(share), logits))
     # A Newton step finishes the search, and carries the shift's dependence on the logits.
     p = spent(logits, shift)
     slope = jax.lax.stop_gradient(jnp.maximum((p * (1 - p)).sum(), 1e-2))

@@ -40,12 +40,12 @@ def find_candidates(graph: Graph, additions: int, negatives: int) -> Inputs:
     size = graph.pattern.num_receivers
     nearest, usable = nearest_neighbors(graph.nodes["x"], max(additions, negatives))
     anchors = np.broadcast_to(np.arange(size)[:, None], nearest.shape)
-    present = np.asarray(graph.edges["weight"]) != 0
-    usable &= ~np.isin(_pair_ids(anchors, nearest, size), _edge_ids(graph)[present])
+    stored, present = _edge_ids(graph), np.asarray(graph.edges["weight"]) != 0
+    usable &= ~np.isin(_pair_ids(anchors, nearest, size), stored[present])
 
     chosen = usable & (np.arange(nearest.shape[1]) < additions)
     new_ids = np.unique(_pair_ids(anchors[chosen], nearest[chosen], size))
-    low, high = np.divmod(np.setdiff1d(new_ids, _edge_ids(graph)), size)
+    low, high = np.divmod(np.setdiff1d(new_ids, stored), size)
     graph = add_edges(graph, np.r_[low, high], np.r_[high, low], np.zeros(2 * len(low)))
     graph = add_self_loops(graph)
 

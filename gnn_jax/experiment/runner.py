@@ -116,10 +116,8 @@ def run(config: ConfigDict, workdir: Path, data_dir: Path | None = None) -> dict
             "seconds": round(progress.seconds, 2),
             "ensemble_weights": None if weights is None else weights.tolist(),
         }
-        outputs.write_predictions(
-            workdir / "predictions.csv", dataset, np.asarray(prediction.scores)
-        )
-        outputs.write_metrics(workdir / "metrics.json", metrics)
+        outputs.write_predictions(workdir, dataset, np.asarray(prediction.scores))
+        outputs.write_metrics(workdir, metrics)
     return metrics
 
 

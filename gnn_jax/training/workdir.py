@@ -12,12 +12,13 @@ import tensorboardX
 
 from gnn_jax import files
 from gnn_jax.errors import UserError
+from gnn_jax.training import outputs
 from gnn_jax.training.loop import Progress
 
 FORMAT_VERSION = 1
 # Settings that say how long to train or how often to save, and not what a step computes.
 ADJUSTABLE = ("train.steps", "train.patience", "train.checkpoint_seconds")
-_RESULTS = ("metrics.json", "predictions.csv")
+_RESULTS = (outputs.METRICS_FILE, outputs.PREDICTIONS_FILE)
 _CONTENTS = (*_RESULTS, "checkpoints", "history.jsonl", "tensorboard")
 
 
